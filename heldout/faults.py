@@ -44,11 +44,6 @@ class Fault:
     # A second place that the message names, such as the row that has an ID first.
     refers_to: str = ""
 
-    @property
-    def cause(self) -> str:
-        """The message, under its released name."""
-        return self.message
-
     def __str__(self) -> str:
         where = ", ".join(part for part in (self.place, self.field) if part)
         line = f"{where}: {self.message}" if where else self.message

@@ -2,9 +2,5 @@
 
 import os
 
-from heldout import moved
-
-moved.install()
-
 # Before NumPy loads. The matrices are small, and idle BLAS threads spin on the workers' cores.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

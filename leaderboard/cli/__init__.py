@@ -5,7 +5,6 @@ from typing import cast
 
 import click
 
-from heldout import moved
 from leaderboard.cli import bootstrap
 from leaderboard.cli.build import build
 from leaderboard.cli.correct import correct
@@ -17,8 +16,6 @@ from leaderboard.cli.serve import demo, serve, worker
 from leaderboard.cli.suites import suite
 from leaderboard.cli.tokens import token
 from leaderboard.cli.upkeep import backup, restore, verify
-
-__getattr__ = moved.old_names(__name__)
 
 
 class SiteCommands(click.Group):

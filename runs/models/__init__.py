@@ -1,4 +1,3 @@
-from heldout import moved
 from runs.models.access import Grant, Invitation, ProfileRequest, RequestStatus, ShareLink, Token
 from runs.models.catalogue import EntryPrice, ModelCard
 from runs.models.corrections import Dismissal, Effect, SupportingFile
@@ -7,8 +6,6 @@ from runs.models.profiles import Profile, ProfileStanding
 from runs.models.results import Attempt, EarlierTotals, Entry, Holding, Run
 from runs.models.traces import StoredTrace, TraceIndex
 from runs.models.uploads import Artifact, Proposal, Upload
-
-__getattr__ = moved.old_names(__name__)
 
 __all__ = [
     "Artifact",

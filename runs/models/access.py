@@ -2,11 +2,8 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from heldout import moved
 from runs.models.profiles import Profile
 from tasks.models import Suite
-
-__getattr__ = moved.old_names(__name__)
 
 
 class RequestStatus(models.TextChoices):

@@ -94,7 +94,7 @@ def test_a_gzipped_file_is_counted_once_as_it_unpacks(reader):
 
 
 def test_compression_with_no_bound_on_memory_is_refused(reader):
-    assert "unusual kind" in reader.fault(as_zip({"a.csv": TABLE}, zipfile.ZIP_BZIP2)).cause
+    assert "unusual kind" in reader.fault(as_zip({"a.csv": TABLE}, zipfile.ZIP_BZIP2)).message
 
 
 @pytest.mark.parametrize("pack", PACKERS)

@@ -65,7 +65,7 @@ def test_other_wide_tables(reader, content, expected):
     if expected:
         assert results(reader, content) == expected
     else:
-        assert "--column 'outcome=heron-2'" in reader.fault(content).cause
+        assert "--column 'outcome=heron-2'" in reader.fault(content).message
 
 
 def test_each_model_may_have_measures_too(reader):
@@ -90,7 +90,7 @@ def test_a_model_that_mostly_broke_is_not_passed_over(reader):
 
 def test_flags_are_not_taken_for_models_unless_they_are_chosen(reader):
     content = "task,heron,wren\na,true,false\n"
-    assert "--column 'outcome=heron'" in reader.fault(content).cause
+    assert "--column 'outcome=heron'" in reader.fault(content).message
     chosen = {"outcome": ["heron", "wren"]}
     assert results(reader, content, columns=chosen) == ["heron a passed", "wren a failed"]
 
@@ -106,7 +106,7 @@ def test_ticks_and_crosses(reader, signs, outcome):
 
 @pytest.mark.parametrize("cell", ["✅❌", "✅ fail", "x"])
 def test_a_doubtful_sign_is_a_fault(reader, cell):
-    assert "is unknown" in reader.fault(f"task,solved\na,{cell}\n").cause
+    assert "is unknown" in reader.fault(f"task,solved\na,{cell}\n").message
 
 
 REPORT = """# Results, March
@@ -131,7 +131,7 @@ def test_a_markdown_report(reader):
 
 
 def test_two_markdown_tables_of_the_same_tasks_do_not_merge(reader):
-    assert "second table of the same tasks" in reader.fault(REPORT * 2).cause
+    assert "second table of the same tasks" in reader.fault(REPORT * 2).message
 
 
 def test_a_report_beside_the_results_that_it_shows_is_passed_over(reader):
@@ -158,7 +158,7 @@ def test_a_reward_is_the_score_where_there_is_no_verdict(reader, content, outcom
 
 def test_scores_on_another_scale(reader):
     content = "task,score\na,10\nb,7.5\nc,50%\n"
-    assert "--scale" in reader.refusal(content).faults[0].cause
+    assert "--scale" in reader.refusal(content).faults[0].message
     assert [r.score for r in reader.records(content, scale=Scale(0, 10))] == [1, 0.75, 0.5]
 
 
@@ -180,7 +180,7 @@ def test_a_chosen_column_may_lie_inside_an_object(reader):
 
 @pytest.mark.parametrize("field", ["task", "outcome", "turns"])
 def test_a_chosen_column_must_be_there(reader, field):
-    cause = reader.fault("task,passed\na,1\nb,0\n", columns={field: ["Case"]}).cause
+    cause = reader.fault("task,passed\na,1\nb,0\n", columns={field: ["Case"]}).message
     assert cause.startswith(f"has no column 'Case', which was chosen for {field}")
 
 

@@ -51,7 +51,7 @@ LINE = json.dumps(PASS) + "\n"
 def test_a_bad_value_names_its_row_field_and_cause(reader, write, place, given, field, cause):
     fault = reader.fault(write([PASS, PASS | given, PASS]))
     assert (fault.place, fault.field) == (place, field)
-    assert cause in fault.cause
+    assert cause in fault.message
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_a_bad_value_names_its_row_field_and_cause(reader, write, place, given, 
 def test_json_values_of_the_wrong_type(reader, given, cause):
     fault = reader.fault(as_array([PASS, PASS | given]))
     assert (fault.place, fault.field) == ("row 2", *given)
-    assert cause in fault.cause
+    assert cause in fault.message
 
 
 def test_true_is_not_taken_for_the_one_beside_it(reader):
@@ -191,7 +191,7 @@ def test_the_nesting_limit(reader, wrap, outer):
 
     assert len(reader.records(nested(200))) == 1
     for levels in (201, 100_000):
-        assert "the limit of 200 (HELDOUT_MAX_NESTING)" in reader.fault(nested(levels)).cause
+        assert "the limit of 200 (HELDOUT_MAX_NESTING)" in reader.fault(nested(levels)).message
 
 
 def test_lines_that_are_all_broken_count_against_the_limit(reader):
@@ -202,7 +202,7 @@ def test_lines_that_are_all_broken_count_against_the_limit(reader):
 
 @pytest.mark.parametrize("start", ["task,answer\nt,", '[{"task": "t", "answer": "'])
 def test_an_endless_row_is_refused(reader, start):
-    assert "is longer than 16,777,216" in reader.fault(start + "x" * (MAX_ROW_LENGTH + 9)).cause
+    assert "is longer than 16,777,216" in reader.fault(start + "x" * (MAX_ROW_LENGTH + 9)).message
 
 
 @pytest.mark.parametrize(

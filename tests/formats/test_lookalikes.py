@@ -49,7 +49,7 @@ def test_a_known_kind_of_file(reader, pack, content, said):
 )
 def test_rows_of_something_else_are_one_fault(reader, content, said):
     fault = reader.fault(content)
-    assert (said in fault.cause, fault.count) == (True, 1)
+    assert (said in fault.message, fault.count) == (True, 1)
 
 
 def test_a_key_that_only_late_rows_have_is_still_found(reader):

@@ -99,7 +99,7 @@ def test_layouts(reader, content, warned):
 def test_the_suite_tells_a_total_from_a_task(reader):
     table = "task,score\n#1,1\nsum,0\nTotal,1\n"
     assert [r.task for r in reader.records(table, roster={"#1", "sum"})] == ["#1", "sum"]
-    assert "may be a task or a total" in reader.fault(table).cause
+    assert "may be a task or a total" in reader.fault(table).message
 
 
 @pytest.mark.parametrize(
@@ -164,7 +164,7 @@ def test_what_is_in_doubt_is_refused(reader, content, message):
 @pytest.mark.parametrize("start", [HEADER + A, '{"task": "t", "score": 1}\n'])
 def test_endless_blank_lines(reader, start):
     content = gzip.compress(start.encode() + b"\n" * 5_000_000)
-    assert "too many rows are empty" in reader.fault(content).cause
+    assert "too many rows are empty" in reader.fault(content).message
 
 
 def test_keys_that_a_spreadsheet_changed():

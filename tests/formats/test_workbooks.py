@@ -34,7 +34,7 @@ def test_cells_keep_their_meaning(reader):
 def test_the_sheet_with_results_is_chosen(reader):
     assert len(reader.records(workbook([["Read me"]], TABLE))) == 2
     assert reader.reading.warnings == ["Read the sheet 'S2', and passed over 'S1'."]
-    assert "several sheets ('S1', 'S2')" in reader.fault(workbook(TABLE, TABLE)).cause
+    assert "several sheets ('S1', 'S2')" in reader.fault(workbook(TABLE, TABLE)).message
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_a_workbook_is_charged_as_an_archive(reader):
 
 
 def test_other_spreadsheets_are_named(reader):
-    assert "(.xls)" in reader.fault(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600)).cause
+    assert "(.xls)" in reader.fault(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600)).message
     with zipfile.ZipFile(saved := io.BytesIO(), "w") as archive:
         archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-    assert "(.ods)" in reader.fault(saved.getvalue()).cause
+    assert "(.ods)" in reader.fault(saved.getvalue()).message

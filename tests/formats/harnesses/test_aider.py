@@ -25,7 +25,7 @@ def test_a_run_is_one_configuration_despite_a_crash_and_a_second_commit(reader):
 def test_the_first_try_alone(reader):
     retried, _, _, at_once = reader.records(RUN, scorer="pass_rate_1")
     assert (retried.outcome.word, retried.cost_usd, at_once.cost_usd) == ("failed", None, 0.25)
-    assert "'pass_rate_1'" in reader.fault(RUN, scorer="first").cause
+    assert "'pass_rate_1'" in reader.fault(RUN, scorer="first").message
 
 
 def test_another_edit_format_is_another_configuration(reader):

@@ -39,7 +39,7 @@ def test_a_partial_reward_is_left_to_the_threshold(reader):
 
 def test_one_of_several_rewards_must_be_chosen(reader):
     content = trial(1, verifier_result={"rewards": {"style": 0, "works": 1}})
-    assert "--scorer" in reader.fault(content).cause
+    assert "--scorer" in reader.fault(content).message
     assert reader.records(content, scorer="works")[0].outcome is Outcome.PASSED
 
 
@@ -94,7 +94,7 @@ def test_a_summary_alone_says_what_to_send(reader, content):
 
 
 def test_a_cut_trial_says_so(reader):
-    assert "cut off" in reader.fault(trial(1)[:300]).cause
+    assert "cut off" in reader.fault(trial(1)[:300]).message
 
 
 def with_agent(number, task="mend-fence", job="job-1", folder="jobs/one", **agent):
@@ -201,5 +201,5 @@ def test_tasks_may_name_their_rewards_differently(reader):
 
 
 def test_a_reward_on_another_scale(reader):
-    assert "--scale" in reader.fault(trial(1, reward=7)).cause
+    assert "--scale" in reader.fault(trial(1, reward=7)).message
     assert reader.records(trial(1, reward=7), scale=Scale(0, 10))[0].score == 0.7

@@ -88,7 +88,7 @@ def test_score_values(reader, value, score):
 @pytest.mark.parametrize("values", [(1, 7), (0, -1), (SECRET,)])
 def test_scores_on_another_scale_are_refused(reader, values):
     fault = reader.fault(as_json(log(*(sample(n, value) for n, value in enumerate(values)))))
-    assert "no number from 0 to 1" in fault.cause
+    assert "no number from 0 to 1" in fault.message
     assert SECRET not in str(fault)
 
 
@@ -130,7 +130,7 @@ def test_a_scorer_or_a_key_can_be_chosen(reader, name, score):
 
 def test_an_unknown_scorer_lists_those_of_the_log(reader):
     fault = reader.fault(as_json(log(sample(1, scores=SEVERAL))), scorer="judge")
-    assert fault.cause.endswith("'judge'; choose from 'match', 'parts.tests', 'parts.style'")
+    assert fault.message.endswith("'judge'; choose from 'match', 'parts.tests', 'parts.style'")
 
 
 def test_a_headline_in_percent_agrees(reader):
@@ -208,7 +208,7 @@ def test_equal_ids_of_different_inspect_tasks_stay_apart(reader, other, keys):
 
 
 def test_faults_say_what_is_wrong(reader):
-    assert "cut off" in reader.fault(SAMPLES["json"][:-200]).cause
+    assert "cut off" in reader.fault(SAMPLES["json"][:-200]).message
     assert "no samples" in str(reader.refusal(as_json(log())))
     fault = reader.fault(as_zip(members(LOG) | {"samples/9_epoch_1.json": b"{}"}))
     assert (fault.place, fault.field) == ("'samples/9_epoch_1.json'", "id")

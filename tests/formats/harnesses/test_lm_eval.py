@@ -31,7 +31,7 @@ def test_earlier_releases_name_neither_filters_nor_metrics(reader):
 
 def test_perplexity_is_no_verdict(reader):
     assert reader.outcomes(as_lines([sample(0, perplexity=-3.5, acc=1)])) == ["0 passed"]
-    assert "no metric that says" in reader.fault(as_lines([sample(0, perplexity=0.5)])).cause
+    assert "no metric that says" in reader.fault(as_lines([sample(0, perplexity=0.5)])).message
 
 
 def test_other_shots_are_another_configuration_and_a_path_stays_private(reader):

@@ -58,7 +58,7 @@ def test_a_replay_is_not_the_providers_cache(reader):
 
 def test_faults_say_what_is_wrong(reader):
     assert reader.fault(output(row(1) | {"success": None})).field == "success"
-    assert "cut off" in reader.fault(SAMPLES["wrapped"][:80]).cause
+    assert "cut off" in reader.fault(SAMPLES["wrapped"][:80]).message
 
 
 def judged(*checks, **more):

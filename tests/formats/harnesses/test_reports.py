@@ -44,8 +44,8 @@ def test_the_task_is_the_option_or_else_the_folder(reader):
     packed = as_zip({"run/paint-shed/out.xml": junit("")})
     assert reader.records(packed)[0].task == "paint-shed"
     assert reader.records(packed, task="mend-fence")[0].task == "mend-fence"
-    assert "--task" in reader.fault(junit("")).cause
-    assert "--task" in reader.fault(as_zip({"out.xml": junit("")})).cause
+    assert "--task" in reader.fault(junit("")).message
+    assert "--task" in reader.fault(as_zip({"out.xml": junit("")})).message
 
 
 def test_the_id_follows_the_run_and_not_the_bytes(reader):
@@ -73,7 +73,7 @@ FAULTS = {
 
 @pytest.mark.parametrize(("content", "cause"), FAULTS.values(), ids=FAULTS)
 def test_an_unsound_report_is_refused(reader, content, cause):
-    assert cause in reader.fault(content, task="mend-fence").cause
+    assert cause in reader.fault(content, task="mend-fence").message
 
 
 @pytest.mark.parametrize(("other", "outcome"), [("failed", "failed"), ("passed", "ungraded")])

@@ -51,7 +51,7 @@ def test_two_runs_with_equal_results_are_different_attempts(reader):
 
 
 def test_a_final_report_that_contradicts_itself_is_refused(reader):
-    assert "also in resolved_ids" in reader.fault(report(unresolved_ids=ROSTER[:1])).cause
+    assert "also in resolved_ids" in reader.fault(report(unresolved_ids=ROSTER[:1])).message
 
 
 def test_a_submission_fails_what_it_does_not_list_and_its_other_files_are_unread(reader):
@@ -105,7 +105,7 @@ def test_older_lists_overlap_and_repeat(reader):
 )
 def test_unsound_metadata_is_refused(reader, text, cause):
     files = SUBMISSION | {"loom/metadata.yaml": text}
-    assert cause in reader.fault(as_zip(files), roster=ROSTER).cause
+    assert cause in reader.fault(as_zip(files), roster=ROSTER).message
 
 
 def test_an_entry_on_two_boards_counts_once(reader):
@@ -137,7 +137,7 @@ def test_a_bare_map_takes_its_names_from_the_metadata(reader):
 
 @pytest.mark.parametrize("content", [report(), LISTS, SAMPLES["website"], SAMPLES["map"]])
 def test_a_cut_file_says_so(reader, content):
-    assert "cut off" in reader.fault(content[:-20], roster=ROSTER).cause
+    assert "cut off" in reader.fault(content[:-20], roster=ROSTER).message
 
 
 def test_an_sb_cli_report_keeps_its_failed_evaluations_and_names_no_model(reader):

@@ -70,7 +70,7 @@ def test_a_voice_runs_index_stands_in_for_missing_files(reader):
 
 def test_simulations_need_their_results_file(reader):
     files = {name: text for name, text in SAMPLES["voice"].items() if "simulations" in name}
-    assert "no results.json" in reader.fault(as_zip(files)).cause
+    assert "no results.json" in reader.fault(as_zip(files)).message
 
 
 def test_discarded_simulations_do_not_count(reader):

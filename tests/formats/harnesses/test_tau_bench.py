@@ -16,7 +16,7 @@ def test_trials(reader):
 
 
 def test_a_cut_file_says_so(reader):
-    assert "cut off" in reader.fault(SAMPLES["trials"][:100]).cause
+    assert "cut off" in reader.fault(SAMPLES["trials"][:100]).message
 
 
 def test_native_rows_with_similar_names_are_not_claimed(reader):

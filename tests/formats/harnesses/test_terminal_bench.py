@@ -58,6 +58,6 @@ def test_json_lines_are_left_to_the_native_reader(reader):
 def test_faults_name_their_place(reader):
     fault = reader.fault(results(trial("a", True), trial("b", "maybe")))
     assert (fault.place, fault.field) == ("trial 2", "is_resolved")
-    assert "cut off" in reader.fault(SAMPLES["results"][:200]).cause
+    assert "cut off" in reader.fault(SAMPLES["results"][:200]).message
     broken = SAMPLES["run"] | {"night/run_metadata.json": b'{"run_id": '}
     assert "run_metadata.json" in reader.fault(as_zip(broken)).place

@@ -70,10 +70,10 @@ def test_a_model_that_thinks_and_never_answers_fails(reader, returned, outcome):
 
 def test_rewards_that_add_up_to_more_than_one(reader):
     content = as_lines([rollout(0, 1.2, metrics={"is_right": 1})] * 3)
-    assert "--scale, or choose with --scorer one of 'is_right'" in reader.fault(content).cause
+    assert "--scale, or choose with --scorer one of 'is_right'" in reader.fault(content).message
     assert reader.records(content, scorer="is_right")[0].score == 1
     assert reader.records(content, scale=Scale(0, 1.2))[0].score == 1
-    assert "no reward 'speed'" in reader.fault(content, scorer="speed").cause
+    assert "no reward 'speed'" in reader.fault(content, scorer="speed").message
 
 
 def test_environments_keep_their_examples_apart(reader):
