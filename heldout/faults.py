@@ -6,6 +6,8 @@ from enum import StrEnum, auto
 from itertools import islice
 from pathlib import Path
 
+from heldout.credentials import mask_text
+
 SHOWN_FAULTS = 20
 SHOWN_REPEATS = 3
 QUOTED_LENGTH = 80
@@ -150,7 +152,8 @@ def read_file(path: Path) -> bytes:
 
 def quoted(value: object) -> str:
     """A user's value for a message: short, on one line, with control characters escaped."""
-    text = str(value)
+    # Cut with room to spare, so that a credential which begins in the part shown is seen whole.
+    text = mask_text(str(value)[: 10 * QUOTED_LENGTH])
     return repr(text if len(text) <= QUOTED_LENGTH else text[:QUOTED_LENGTH] + "…")
 
 

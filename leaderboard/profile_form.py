@@ -7,12 +7,11 @@ from typing import Any
 
 from django import forms
 
+from heldout import credentials
 from heldout.faults import Refused
 from heldout.suites.documents import check_document
-from heldout.suites.profiles import ProfileSpec
+from heldout.suites.profiles import HOLDS_CREDENTIAL, ProfileSpec
 from runs.models import Profile
-
-TABLES = ("settings", "limits")
 
 
 class TextLines(forms.CharField):
@@ -53,9 +52,7 @@ class ProfileForm(forms.Form):
     @staticmethod
     def initial_from(profile: Profile) -> dict[str, str]:
         """The form's values for a registered profile, ID included."""
-        initial = {name: getattr(profile, name) for name in ProfileSpec.model_fields}
-        initial["tools"] = "\n".join(profile.tools)
-        return initial | {name: "\n".join(_toml_pairs(initial[name])) for name in TABLES}
+        return {name: _as_typed(getattr(profile, name)) for name in ProfileSpec.model_fields}
 
     def clean_instructions(self) -> str:
         text: str = self.cleaned_data["instructions"]
@@ -76,6 +73,7 @@ class ProfileForm(forms.Form):
             for name, value in self.cleaned_data.items()
             if value and name in ProfileSpec.model_fields
         }
+        self._refuse_credentials(given)
         try:
             self.spec = check_document(given, ProfileSpec, "The profile")
         except Refused as refusal:
@@ -86,6 +84,22 @@ class ProfileForm(forms.Form):
                     cause = fault.message
                     self.add_error(name, f"{cause}." if cause[0] == "'" else f"This {cause}.")
         return self.cleaned_data
+
+    def _refuse_credentials(self, given: dict[str, Any]) -> None:
+        for name, value in given.items():
+            for place in credentials.places_of({name: value}):
+                subject = "This" if place == name else place.removeprefix(f"{name}.")
+                self.add_error(name, f"{subject} {HOLDS_CREDENTIAL}.")
+                # The page that comes back does not hold it either.
+                self.data = {key: self.data[key] for key in self.data} | {name: _as_typed(value)}
+
+
+def _as_typed(value: object) -> str:
+    """A field's value as the form has it, with credentials masked."""
+    masked = credentials.mask(value)
+    if isinstance(masked, str):
+        return masked
+    return "\n".join(_toml_pairs(masked) if isinstance(masked, dict) else masked)
 
 
 def _parse_table(text: str) -> dict[str, Any]:

@@ -72,6 +72,8 @@ class ProfileDetails:
     instructions_hash: str | None
     fingerprint: str
     registered_at: datetime | None
+    # For each setting that is not shown whole, such as "settings.command". Compared, never shown.
+    private_digests: Mapping[str, str]
 
 
 @dataclass(frozen=True)

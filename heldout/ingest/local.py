@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from heldout.boards.analysis.settings import public_details
 from heldout.boards.answer_keys import totals_by_answer_key
 from heldout.boards.assemble import BoardParts
 from heldout.boards.columns import Attempts, in_counting_order
@@ -19,7 +20,7 @@ from heldout.ingest.spool import AttemptBatch
 from heldout.ingest.staging import Stage
 from heldout.suites.attribution import Attribution, KnownProfile
 from heldout.suites.manifest import Manifest, TaskSpec
-from heldout.suites.profiles import ProfileSpec, instructions_hash
+from heldout.suites.profiles import ProfileSpec
 from heldout.suites.results_folder import read_description
 from heldout.suites.terms import SuiteTerms, active_tasks
 
@@ -136,17 +137,7 @@ class LocalSuite:
         )
 
     def details(self) -> dict[str, ProfileDetails]:
-        return {
-            spec.id: ProfileDetails(
-                tools=spec.tools,
-                settings=spec.settings,
-                limits=spec.limits,
-                instructions_hash=instructions_hash(spec.instructions),
-                fingerprint=spec.fingerprint,
-                registered_at=None,
-            )
-            for spec in self._profiles.values()
-        }
+        return {spec.id: public_details(spec) for spec in self._profiles.values()}
 
     def _number(self, keys: list[str]) -> None:
         for key in keys:

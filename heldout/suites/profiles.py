@@ -6,10 +6,15 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from heldout import credentials
 from heldout.faults import Faults, quoted
 from heldout.suites.documents import Label, Name, Text, TomlTable, load_document
 
 MAX_TABLE_LENGTH = 10_000
+HOLDS_CREDENTIAL = (
+    "holds what looks like a credential. A profile is kept for good: take it out, and give it "
+    "to the agent in an environment variable"
+)
 
 
 def _plain_table(table: dict[str, Any]) -> dict[str, Any]:
@@ -60,6 +65,10 @@ class ProfileSpec(TomlTable):
         canonical = json.dumps(self.stated(), sort_keys=True, separators=(",", ":"))
         return hashlib.sha256(canonical.encode()).hexdigest()
 
+    def credential_places(self) -> list[str]:
+        """No part of validation, since a profile that was stored with one must still open."""
+        return credentials.places_of(self.model_dump())
+
 
 class ProfileFile(TomlTable):
     profiles: Annotated[list[ProfileSpec], Field(min_length=1)]
@@ -73,8 +82,25 @@ def load_profiles(content: bytes, subject: str = "The profile file") -> list[Pro
         if first_use.setdefault(spec.id, index) != index:
             cause = f"{quoted(spec.id)} is already used by {profile_place(first_use[spec.id])}"
             faults.add(profile_place(index), "id", cause)
+        for place in spec.credential_places():
+            faults.add(profile_place(index), place, HOLDS_CREDENTIAL)
     faults.refuse_if_any(subject)
     return specs
+
+
+def refuse_credentials(spec: ProfileSpec) -> None:
+    faults, places = Faults(), spec.credential_places()
+    for place in places:
+        faults.add("", place, HOLDS_CREDENTIAL)
+    faults.refuse_if_any(f"The profile {safe_name(spec)}")
+
+
+def safe_name(spec: ProfileSpec) -> str:
+    """For a message. `--create` makes an ID of these fields, and so of a credential in them."""
+    in_name = {"id", "model", "provider", "harness", "harness_version"}
+    if in_name.isdisjoint(spec.credential_places()):
+        return quoted(spec.id)
+    return f"with the fingerprint {spec.fingerprint[:12]}"
 
 
 def instructions_hash(instructions: str) -> str | None:

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 
+from heldout.credentials import mask_text
 from heldout.faults import Refused, counted
 from heldout.suites.documents import check_document
 from heldout.suites.models import ModelSpec, Price, load_models
@@ -57,7 +58,8 @@ class Describe(Action[None]):
         names = new.order_by("model").values_list("model", flat=True).distinct()
         form = CardForm(data)
         form.fields["model"] = forms.ChoiceField(
-            choices=[(name, name) for name in names], help_text="As in its profiles."
+            choices=[(name, name) for name in names if mask_text(name) == name],
+            help_text="As in its profiles.",
         )
         form.order_fields(["model"])
         return form

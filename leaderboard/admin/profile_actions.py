@@ -13,8 +13,9 @@ from runs.models import Profile, ProfileRequest, ProfileStanding, RequestStatus
 from runs.profiles import registry, requests
 
 REGISTERING = (
-    "A profile can never be changed or deleted, and its ID is never reused. Everything in it but "
-    "the instructions is public at once, so check it for secrets.",
+    "A profile can never be changed or deleted, and its ID is never reused. Its names, its tools "
+    "and its plain settings, such as numbers, are public at once. Instructions, commands, paths "
+    "and addresses stay private.",
 )
 
 

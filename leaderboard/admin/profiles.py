@@ -8,6 +8,9 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 
+from heldout.boards.analysis.settings import TABLES
+from heldout.credentials import mask
+from heldout.suites.public_settings import private_part, public_table
 from leaderboard.admin import profile_actions as actions
 from leaderboard.admin.base import ReadingAdmin
 from leaderboard.admin.display import NOTHING, badge, lines, link, pairs, verbatim
@@ -17,10 +20,22 @@ from runs.corrections.redaction import PUBLIC_PROFILE_FIELDS
 from runs.models import JournalLine, Profile, ProfileRequest, RequestStatus
 
 
+def _public(value: Any) -> Any:
+    return public_table(value) if isinstance(value, dict) else mask(value)
+
+
 def _written(value: Any) -> str:
-    if isinstance(value, dict):
+    if isinstance(value := _public(value), dict):
         return pairs(value.items())
     return lines(value) if isinstance(value, list) else value or NOTHING
+
+
+def _private_settings(tables: dict[str, dict[str, Any]]) -> str:
+    return pairs(
+        (f"{name}.{key}", value)
+        for name, table in tables.items()
+        for key, value in private_part(table).items()
+    )
 
 
 def _unless_redacted(name: str) -> Callable[[Profile], str]:
@@ -53,7 +68,7 @@ class ProfileAdmin(ReadingAdmin):
         return [
             (None, {"fields": ("state", *retired, "owner", "public_page", "created_at")}),
             ("Public", {"fields": (*SHOWN.values(), "fingerprint")}),
-            ("Private", {"fields": ("instructions_text",)}),
+            ("Private", {"fields": ("private_settings", "instructions_text")}),
         ]
 
     def heading(self, row: Profile) -> str:
@@ -76,7 +91,11 @@ class ProfileAdmin(ReadingAdmin):
 
     @admin.display(description="instructions")
     def instructions_text(self, profile: Profile) -> str:
-        return verbatim(profile.instructions)
+        return verbatim(mask(profile.instructions))
+
+    def private_settings(self, profile: Profile) -> str:
+        names = (name for name in TABLES if name not in standing_of(profile).redacted)
+        return _private_settings({name: getattr(profile, name) for name in names})
 
 
 @admin.register(ProfileRequest, site=site)
@@ -92,7 +111,8 @@ class ProfileRequestAdmin(ReadingAdmin):
         if obj.status == RequestStatus.GRANTED:
             return ("state", "user", "created_at", "profile")
         reason = ("reason",) if obj.reason else ()
-        return ("state", *reason, "user", "created_at", "public_part", "instructions_text")
+        parts = ("public_part", "private_settings", "instructions_text")
+        return ("state", *reason, "user", "created_at", *parts)
 
     def heading(self, row: ProfileRequest) -> str:
         return f"Request for the profile {row}"
@@ -108,8 +128,11 @@ class ProfileRequestAdmin(ReadingAdmin):
     @admin.display(description="would be public")
     def public_part(self, wish: ProfileRequest) -> str:
         names = ("id", *PUBLIC_PROFILE_FIELDS)
-        return pairs((name, wish.spec[name]) for name in names if name in wish.spec)
+        return pairs((name, _public(wish.spec[name])) for name in names if name in wish.spec)
+
+    def private_settings(self, wish: ProfileRequest) -> str:
+        return _private_settings({name: wish.spec.get(name, {}) for name in TABLES})
 
     @admin.display(description="private instructions")
     def instructions_text(self, wish: ProfileRequest) -> str:
-        return verbatim(wish.spec.get("instructions", ""))
+        return verbatim(mask(wish.spec.get("instructions", "")))

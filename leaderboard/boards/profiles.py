@@ -1,11 +1,14 @@
 """Profiles as the public may know them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from django.db.models import QuerySet
 
+from heldout.boards.analysis.settings import public_details
 from heldout.boards.models import with_details
 from heldout.boards.values import ProfileDetails, PublicProfile
+from heldout.credentials import mask_text
 from runs.models import JournalLine, ModelCard, Profile
 
 _TEXTS = ("model", "provider", "harness", "harness_version", "reviewer")
@@ -26,7 +29,7 @@ def _public_profile(
     pk: str, retired: bool, redacted: tuple[str, ...], texts: Sequence[str]
 ) -> PublicProfile:
     model, provider, harness, harness_version, reviewer = (
-        JournalLine.REDACTED if name in redacted else text
+        JournalLine.REDACTED if name in redacted else mask_text(text)
         for name, text in zip(_TEXTS, texts, strict=True)
     )
     return PublicProfile(
@@ -55,11 +58,10 @@ def details_by_profile(profiles: Sequence[PublicProfile]) -> dict[str, ProfileDe
 
 
 def _details(stored: Profile, redacted: Sequence[str]) -> ProfileDetails:
-    return ProfileDetails(
-        tools=[] if "tools" in redacted else stored.tools,
-        settings={} if "settings" in redacted else stored.settings,
-        limits={} if "limits" in redacted else stored.limits,
-        instructions_hash=stored.instructions_hash,
-        fingerprint=stored.fingerprint,
-        registered_at=stored.created_at,
+    details = public_details(stored.spec, stored.created_at)
+    return replace(
+        details,
+        tools=[] if "tools" in redacted else details.tools,
+        settings={} if "settings" in redacted else details.settings,
+        limits={} if "limits" in redacted else details.limits,
     )

@@ -54,7 +54,7 @@ def verify(repair: bool) -> None:
         click.echo(f"Repaired {fault}")
     for fault in found.problems:
         click.echo(str(fault))
-    for fault in found.double_counts:
+    for fault in (*found.double_counts, *found.credentials):
         warn(f"{fault}.")
     if found.repaired:
         warn("Restart the running servers: they keep the boards that they have built.")

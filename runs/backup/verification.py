@@ -11,14 +11,14 @@ from django.db.models import Count, Max
 from heldout import zstd
 from heldout.boards.totals import CELL, CellTotals, total_cells
 from heldout.faults import Fault, counted
-from heldout.suites.profiles import ProfileSpec
+from heldout.suites.profiles import ProfileSpec, safe_name
 from runs.artifacts.storage import ArtifactGone, open_bytes
 from runs.backup.archive import chunks_of
 from runs.backup.snapshot import snapshot
 from runs.backup.stages import Stages, no_stages
 from runs.holdings.doubles import double_counts
 from runs.journal import lock_version
-from runs.models import Artifact, Entry, Profile
+from runs.models import Artifact, Entry, Profile, ProfileRequest, RequestStatus
 from runs.scoring.attempts import load_attempts
 from runs.scoring.totals import LAYOUT, cells_of, store_totals
 from tasks.models import Suite
@@ -48,11 +48,14 @@ class Findings:
     repaired: list[Fault] = field(default_factory=list)
     # Possible double counts. They may be true repeats, so they are warnings, not damage.
     double_counts: list[Fault] = field(default_factory=list)
+    # Warnings too: a profile cannot change, so they would fail every check for good.
+    credentials: list[Fault] = field(default_factory=list)
 
 
 def verify(stage: Stages = no_stages, *, repair: bool = False) -> Findings:
     with snapshot():
         found = Findings(problems=[*_check_triggers(), *_check_profiles(), *_check_journals()])
+        found.credentials += _stored_credentials()
     _check_artifacts(found, stage)
     _check_entries(found, stage, repair=repair)
     return found
@@ -68,11 +71,24 @@ def _check_triggers() -> Iterator[Fault]:
 
 
 def _check_profiles() -> Iterator[Fault]:
-    for row in Profile.objects.values(*ProfileSpec.model_fields, "fingerprint"):
-        stored = row.pop("fingerprint")
-        # Not validated: a profile stays sound if the rules for new ones tighten.
-        if ProfileSpec.model_construct(**row).fingerprint != stored:
-            yield Fault(f"profile {row['id']}", "", "does not match its fingerprint")
+    for profile in Profile.objects.all():
+        if profile.spec.fingerprint != profile.fingerprint:
+            yield Fault(f"profile {profile.id}", "", "does not match its fingerprint")
+
+
+def _stored_credentials() -> Iterator[Fault]:
+    requests = ProfileRequest.objects.exclude(status=RequestStatus.GRANTED).order_by("pk")
+    cause = (
+        "holds what looks like a credential. The site masks it, but it is in the database and "
+        "in backups, and may have been read: revoke it"
+    )
+    for kind, rows in (
+        ("profile", Profile.objects.values(*ProfileSpec.model_fields)),
+        ("request for the profile", requests.values_list("spec", flat=True)),
+    ):
+        for spec in (ProfileSpec.model_construct(**row) for row in rows):
+            for place in spec.credential_places():
+                yield Fault(f"{kind} {safe_name(spec)}", place, cause)
 
 
 def _check_journals() -> Iterator[Fault]:

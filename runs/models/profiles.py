@@ -1,7 +1,7 @@
 from django.conf import settings
 from django.db import models
 
-from heldout.suites.profiles import instructions_hash
+from heldout.suites.profiles import ProfileSpec
 
 
 class Profile(models.Model):
@@ -28,8 +28,10 @@ class Profile(models.Model):
         return self.id
 
     @property
-    def instructions_hash(self) -> str | None:
-        return instructions_hash(self.instructions)
+    def spec(self) -> ProfileSpec:
+        """Not validated: a profile stays sound if the rules for new ones tighten."""
+        stored = {name: getattr(self, name) for name in ProfileSpec.model_fields}
+        return ProfileSpec.model_construct(**stored)
 
 
 class ProfileStanding(models.Model):

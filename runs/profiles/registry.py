@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from heldout.faults import Faults, Refused, quoted
 from heldout.suites.attribution import KnownProfile
-from heldout.suites.profiles import ProfileSpec, profile_place
+from heldout.suites.profiles import ProfileSpec, profile_place, refuse_credentials
 from runs import journal
 from runs.models import Profile, ProfileStanding
 from runs.visibility import profiles_hidden_from
@@ -24,6 +24,8 @@ def register_profiles(
     new = []
     # In ID order, so that two imports at once cannot wait for each other.
     for index, spec in sorted(enumerate(specs), key=lambda pair: pair[1].id):
+        if spec.credential_places() and not Profile.objects.filter(pk=spec.id).exists():
+            refuse_credentials(spec)
         defaults = {**spec.stated(), "fingerprint": spec.fingerprint}
         profile, created = Profile.objects.get_or_create(id=spec.id, defaults=defaults)
         if created:

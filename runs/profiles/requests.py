@@ -4,7 +4,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from heldout.faults import Refused, quoted
-from heldout.suites.profiles import ProfileSpec
+from heldout.suites.profiles import ProfileSpec, refuse_credentials
 from runs.models import Profile, ProfileRequest, RequestStatus
 from runs.profiles.registry import register_profiles
 from runs.uploads.access import Forbidden, suites_open_to
@@ -15,6 +15,7 @@ MOST_OPEN_REQUESTS = 20
 def request_profile(user: User, spec: ProfileSpec) -> ProfileRequest:
     if not suites_open_to(user).exists():
         raise Forbidden("Ask for the right to upload to a suite first.")
+    refuse_credentials(spec)
     _check_free(spec)
     waiting = user.profile_requests.filter(status=RequestStatus.REQUESTED)
     if waiting.filter(spec__id=spec.id).exists():

@@ -43,7 +43,7 @@ def test_a_profile_changes_hands_and_retires(owner, sam):
 
 
 def test_a_redacted_field_is_neither_shown_nor_copied(owner, sam):
-    spec = ProfileSpec(id="leaky", model="sk-leaked", settings={"key": "sk-leaked"})
+    spec = ProfileSpec(id="leaky", model="sk-leaked", settings={"mode": "sk-leaked"})
     wish = request_profile(sam, spec)
     act(owner, wish, "register")
     leaky = Profile.objects.get(pk="leaky", standing__owner=sam)

@@ -89,7 +89,7 @@ def test_usage_is_by_task_first_on_shared_tasks_and_unknown_is_not_zero(client):
 
 def test_settings_keep_instructions_and_redacted_fields_private(client):
     make_profile("alpha", instructions="SECRET one", harness="Loom", settings={"key": "SECRET"})
-    make_profile("beta", instructions="SECRET two", limits={"turns": "<b>9</b>"})
+    make_profile("beta", instructions="SECRET two", limits={"<b>9</b>": 9})
     board("PP", "PF")
     redact_profile(Profile.objects.get(pk="alpha"), ["settings"], None, "It held a key.")
     lines = {line["setting"]: line for line in client.get(API, PAIR).json()["settings"]}

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.django_db
 def upload():
     """Revision 1 is the operator's run, and revision 2 this submitter's."""
     make_suite()
-    make_profile(harness="Loop sk-leaked", settings={"api_key": "sk-leaked"}, tools=["sk-leaked"])
+    make_profile(harness="Loop sk-leaked", settings={"mode": "sk-leaked"}, tools=["sk-leaked"])
     publish(outcomes("alpha", "PPF"))
     return submit(make_user("sam", "demo", trusted=True), outcomes("alpha", "PFF"))
 

@@ -8,13 +8,13 @@ from pydantic import BaseModel, Field
 from heldout.boards.analysis.difference import Difference, difference_of, fewest_shared_units
 from heldout.boards.analysis.matching import FIRST, matched_pairs, value_of
 from heldout.boards.analysis.paging import Paging, paging_of
-from heldout.boards.analysis.settings import LoadDetails, Settings, settings_of
+from heldout.boards.analysis.settings import LoadDetails, Settings, settings_of, without_digest
 from heldout.boards.analysis.view import BoardView, view_of
 from heldout.boards.ranking import unit_values_of
 from heldout.boards.refusals import BadParameter, NotFound, listed
 from heldout.boards.values import Board
 from heldout.stats import ALPHA
-from heldout.stats.arrays import Counts
+from heldout.stats.arrays import Counts, Mask
 from heldout.stats.basics import TOLERANCE
 from heldout.stats.pairs import compare_in_blocks
 
@@ -61,7 +61,7 @@ def paired_effects(
     found = {
         name: kept
         for name, pairs in matched_pairs(settings).items()
-        if len(kept := pairs[comparisons.comparable[*pairs.T]])
+        if len(kept := pairs[comparisons.comparable[*pairs.T] & _told_apart(name, pairs, settings)])
     }
     if setting is not None and setting not in found:
         hint = f"It has pairs for {listed(list(found))}." if found else "It has no such pairs."
@@ -73,6 +73,18 @@ def paired_effects(
         if setting in (None, name)
     ]
     return Effects(**view_of(board), effects=effects)
+
+
+def _shown(name: str, settings: Settings) -> str:
+    return without_digest(value_of(name, settings))
+
+
+def _told_apart(name: str, pairs: Counts, settings: Mapping[int, Settings]) -> Mask:
+    """The effect of one private value against another would tell a reader nothing."""
+    shown = np.empty(max(settings) + 1, object)
+    for at in np.unique(pairs).tolist():
+        shown[at] = _shown(name, settings[at])
+    return np.asarray(shown[pairs[:, 0]] != shown[pairs[:, 1]])
 
 
 def _effect(
@@ -87,7 +99,7 @@ def _effect(
     decisive = comparisons.decisive[*pairs.T]
     higher, lower = differences > TOLERANCE, differences < -TOLERANCE
     values_a, values_b = (
-        {value_of(name, settings[at]) for at in np.unique(side).tolist()} for side in pairs.T
+        {_shown(name, settings[at]) for at in np.unique(side).tolist()} for side in pairs.T
     )
     return Effect(
         setting=name,
@@ -103,8 +115,8 @@ def _effect(
         pairs=[
             EffectPair(
                 **dict(difference_of(board, a, b)),
-                value_a=value_of(name, settings[a]),
-                value_b=value_of(name, settings[b]),
+                value_a=_shown(name, settings[a]),
+                value_b=_shown(name, settings[b]),
                 unrecorded=[field for field in FIRST if field not in settings[a]],
             )
             for a, b in pairs[paging.shown].tolist()

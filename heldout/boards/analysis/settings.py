@@ -1,18 +1,24 @@
 """A profile as a table of public settings, and how two such tables differ."""
 
+import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from heldout import credentials
 from heldout.boards.values import REDACTED, ProfileDetails, PublicProfile
+from heldout.suites.profiles import ProfileSpec, instructions_hash
+from heldout.suites.public_settings import public_table
 
 # Every profile has a place for these. A key of a table is named like "limits.turns".
 FIELDS = ("model", "provider", "harness", "harness_version", "reviewer", "instructions", "tools")
 TABLES = ("settings", "limits")
 
-# Holds only what is recorded and not redacted.
+# Holds only what is recorded and not redacted. A private value's digest follows a NUL, which no
+# profile holds, so that two such values differ. Show a value only through `without_digest`.
 Settings = dict[str, str]
 # Gives these profiles' details by ID. A site reads them from its database only when asked.
 LoadDetails = Callable[[Sequence[PublicProfile]], Mapping[str, ProfileDetails]]
@@ -24,6 +30,31 @@ class SettingComparison(BaseModel):
     a: str | None = Field(description="Null if not recorded. Instructions appear as their SHA-256.")
     b: str | None
     status: Status = Field(description="Unknown unless both are recorded and neither is redacted.")
+
+
+def public_details(spec: ProfileSpec, registered_at: datetime | None = None) -> ProfileDetails:
+    shown = {table: public_table(getattr(spec, table)) for table in TABLES}
+    digests = {
+        f"{table}.{credentials.mask_text(key)}": _digest(value)
+        for table in TABLES
+        for key, value in getattr(spec, table).items()
+        if shown[table].get(key) != value
+    }
+    if (tools := credentials.mask(spec.tools)) != spec.tools:
+        digests["tools"] = _digest(sorted(set(spec.tools)))
+    return ProfileDetails(
+        tools=tools,
+        settings=shown["settings"],
+        limits=shown["limits"],
+        instructions_hash=instructions_hash(spec.instructions),
+        fingerprint=spec.fingerprint,
+        registered_at=registered_at,
+        private_digests=digests,
+    )
+
+
+def without_digest(text: str) -> str:
+    return text.partition("\0")[0]
 
 
 def settings_of(profiles: Sequence[PublicProfile], load_details: LoadDetails) -> list[Settings]:
@@ -68,12 +99,22 @@ def _settings(profile: PublicProfile, details: ProfileDetails) -> Settings:
         for table in TABLES
         for key, value in vars(details)[table].items()
     }
-    return {name: text for name, text in (fields | keys).items() if name not in profile.redacted}
+    digests = details.private_digests
+    return {
+        name: f"{text}\0{digests[name]}" if name in digests else text
+        for name, text in (fields | keys).items()
+        if name not in profile.redacted
+    }
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 def _shown(profile: PublicProfile, settings: Settings, name: str) -> str | None:
     is_redacted = name.partition(".")[0] in profile.redacted
-    return REDACTED if is_redacted else settings.get(name)
+    text = settings.get(name)
+    return REDACTED if is_redacted else text and without_digest(text)
 
 
 def _status(a: str | None, b: str | None) -> Status:
