@@ -144,21 +144,10 @@ def _cells(row: BoardRow) -> list[str]:
         notation.interval(row.interval),
         f"{row.passed:,} of {row.graded:,}",
         notation.count(row.ungraded),
-        notation.count(_mean(row.total_tokens, row.attempts_with_tokens)),
+        notation.count(row.tokens_per_attempt),
         notation.seconds(row.mean_wall_seconds),
-        _cost(row),
+        notation.dollars(row.cost_per_attempt) + " est." * bool(row.attempts_with_estimate),
     ]
-
-
-def _cost(row: BoardRow) -> str:
-    if row.estimated_cost_usd is None:
-        return notation.dollars(_mean(row.cost_usd, row.attempts_with_cost))
-    total = (row.cost_usd or 0) + row.estimated_cost_usd
-    return f"{notation.dollars(total / (row.attempts_with_cost + row.attempts_with_estimate))} est."
-
-
-def _mean(total: float | None, count: int) -> float | None:
-    return None if total is None else total / count
 
 
 def _html_row(tag: str, cells: list[str]) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heldout.stats.arrays import Counts, Floats
+from heldout.stats.basics import ratio
 
 # About how many cells are laid out at once.
 BLOCK = 150_000
@@ -157,6 +158,10 @@ class Matrices:
     def captured(self) -> Counts:
         return self.spread(self._stored.captured)
 
+    @cached_property
+    def per_attempt(self) -> Floats:
+        return cell_means(self.sums, self.captured)
+
 
 def joined(parts: Sequence[Cells]) -> Cells:
     """The rows of several boards that have the same tasks."""
@@ -171,3 +176,8 @@ def as_usages(amounts: NDArray[Any]) -> NDArray[Any]:
     merged = amounts.copy()
     merged[..., 3] += merged[..., 2]
     return merged
+
+
+def cell_means(sums: Floats, captured: Counts) -> Floats:
+    """Each of USAGES per attempt at one task, or NaN. A profile's is the mean of these."""
+    return ratio(as_usages(sums), as_usages(captured))

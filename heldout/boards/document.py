@@ -45,7 +45,7 @@ class BoardRow(BaseModel):
     graded: int
     ungraded: int
     total_tokens: int | None
-    mean_wall_seconds: float | None
+    mean_wall_seconds: float | None = Field(description="Per attempt, averaged by task first.")
     cost_usd: float | None
     attempts_with_tokens: int
     attempts_with_time: int
@@ -66,6 +66,10 @@ class BoardRow(BaseModel):
     )
     attempts_with_estimate: int = 0
     price: PublicPrice | None = Field(None, description="The price behind the estimate.")
+    tokens_per_attempt: float | None = Field(None, description="Averaged by task first.")
+    cost_per_attempt: float | None = Field(
+        None, description="In dollars, with estimates, averaged by task first."
+    )
 
 
 class BoardDocument(BaseModel):
@@ -189,9 +193,11 @@ def board_row(row: Row) -> BoardRow:
         released=row.profile.released,
         url=row.profile.url,
         open_weights=row.profile.open_weights,
-        estimated_cost_usd=row.estimated_cost_usd.total,
-        attempts_with_estimate=row.estimated_cost_usd.captured,
+        estimated_cost_usd=row.estimated_cost_usd,
+        attempts_with_estimate=row.attempts_with_estimate,
         price=row.price,
+        tokens_per_attempt=row.tokens.per_attempt,
+        cost_per_attempt=row.cost_with_estimates.per_attempt,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from heldout.boards.cells import BLOCK, Cells, CellValues, as_usages
+from heldout.boards.cells import BLOCK, Cells, CellValues, cell_means
 from heldout.boards.columns import MEASURES
 from heldout.boards.tasks import Tasks, task_places
 from heldout.boards.totals import CELL, CellTotals
@@ -32,6 +32,7 @@ class Grid:
     row_outcomes: Counts
     row_sums: Floats
     row_captured: Counts
+    row_per_attempt: Floats
     breakdowns: list[Breakdown]
     first_finished_at: float
     last_finished_at: float
@@ -146,19 +147,18 @@ def _laid_out(
         sums,
         captured,
     )
-    counts = as_usages(captured)
-    per_attempt = ratio(by_row(as_usages(sums) / counts.clip(1)), by_row(counts > 0))
+    means = cell_means(sums, captured)
     tokenless = by_row(records["tokenless_failures"])
     without = np.full(len(sizes), np.nan)
     if tokenless.any():
         cells = Cells(len(units), values, starts, stops).pick(np.flatnonzero(tokenless))
         without[tokenless > 0] = _rates(cells, under_rule("value_without_tokenless"), units, rules)
     names = ("reasons", "causes", "summaries_checked", "summaries_untrue")
-    columns = [*(by_row(records[name]) for name in names), tokenless, without, per_attempt]
+    columns = [*(by_row(records[name]) for name in names), tokenless, without]
     return vars(values) | {
         "breakdowns": [
-            Breakdown(reasons, causes, checked, untrue, failures, known(rate), [*map(known, means)])
-            for reasons, causes, checked, untrue, failures, rate, means in zip(
+            Breakdown(reasons, causes, checked, untrue, failures, known(rate))
+            for reasons, causes, checked, untrue, failures, rate in zip(
                 *(column.tolist() for column in columns), strict=True
             )
         ],
@@ -166,6 +166,7 @@ def _laid_out(
         "row_outcomes": by_row(outcomes),
         "row_sums": by_row(sums),
         "row_captured": by_row(captured),
+        "row_per_attempt": ratio(by_row(np.nan_to_num(means)), by_row(~np.isnan(means))),
         "times": [
             np.fmin.reduce(records["first_finished_at"], initial=np.nan),
             np.fmax.reduce(records["last_finished_at"], initial=np.nan),

@@ -75,7 +75,10 @@ def score_rows(
         rate = known(rates.rate[index])
         rank, rank_range = places.get(index, (None, None))
         totals = attempt_totals(
-            grid.row_outcomes[index], grid.row_sums[index], grid.row_captured[index]
+            grid.row_outcomes[index],
+            grid.row_sums[index],
+            grid.row_captured[index],
+            grid.row_per_attempt[index],
         )
         return Row(
             **vars(totals),

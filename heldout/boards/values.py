@@ -7,7 +7,7 @@ from typing import Literal, TypedDict
 
 import numpy as np
 
-from heldout.boards.cells import Cells, Matrices
+from heldout.boards.cells import Cells, Matrices, as_usages
 from heldout.stats.arrays import Counts, Floats
 from heldout.suites.calibration import CalibrationStatus
 from heldout.suites.manifest import AttemptRule, Visibility
@@ -140,10 +140,8 @@ class Usage:
     total: float | None
     captured: int
     attempts: int
-
-    @property
-    def mean(self) -> float | None:
-        return None if self.total is None else self.total / self.captured
+    # Averaged by task first, so that repeats add no weight. Not `total` over `captured`.
+    per_attempt: float | None
 
     @property
     def is_partial(self) -> bool:
@@ -174,20 +172,17 @@ class AttemptTotals:
     tokens: Usage
     wall_seconds: Usage
     cost_usd: Usage
-    # Covers only attempts whose cost was not captured.
-    estimated_cost_usd: Usage
+    cost_with_estimates: Usage
+    # The part of that which is estimated, for attempts whose cost was not captured.
+    estimated_cost_usd: float | None
 
     @property
-    def cost_with_estimates(self) -> Usage:
-        cost, estimate = self.cost_usd, self.estimated_cost_usd
-        if estimate.total is None:
-            return cost
-        total = (cost.total or 0) + estimate.total
-        return Usage(total, cost.captured + estimate.captured, cost.attempts)
+    def attempts_with_estimate(self) -> int:
+        return self.cost_with_estimates.captured - self.cost_usd.captured
 
     @property
     def is_estimated(self) -> bool:
-        return self.estimated_cost_usd.captured > 0
+        return self.estimated_cost_usd is not None
 
     @property
     def graded(self) -> int:
@@ -204,7 +199,7 @@ class AttemptTotals:
             graded=self.graded,
             ungraded=self.ungraded,
             total_tokens=None if self.tokens.total is None else int(self.tokens.total),
-            mean_wall_seconds=self.wall_seconds.mean,
+            mean_wall_seconds=self.wall_seconds.per_attempt,
             cost_usd=self.cost_usd.total,
             attempts_with_tokens=self.tokens.captured,
             attempts_with_time=self.wall_seconds.captured,
@@ -265,8 +260,6 @@ class Breakdown:
     # Failures that used no tokens, and the rate if they had never been run.
     tokenless_failures: int
     rate_without_tokenless: float | None
-    # For each of USAGES, averaged by task first.
-    per_attempt: Sequence[float | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -343,17 +336,23 @@ class Board:
 
 def cell_at(cells: Matrices, row: int, column: int) -> Cell:
     at = (row, column)
-    totals = attempt_totals(cells.outcomes[at], cells.sums[at], cells.captured[at])
+    totals = attempt_totals(
+        cells.outcomes[at], cells.sums[at], cells.captured[at], cells.per_attempt[at]
+    )
     return Cell(**vars(totals), rate=known(cells.value[at]), n=int(cells.kept[at]))
 
 
-def attempt_totals(outcomes: Counts, sums: Floats, captured: Counts) -> AttemptTotals:
+def attempt_totals(
+    outcomes: Counts, sums: Floats, captured: Counts, per_attempt: Floats
+) -> AttemptTotals:
     passed, failed, ungraded = outcomes.tolist()
-    usages = (
-        Usage(total if count else None, count, passed + failed + ungraded)
-        for total, count in zip(sums.tolist(), captured.tolist(), strict=True)
+    parts = (as_usages(sums), as_usages(captured), per_attempt)
+    tokens, time, cost, with_estimates = (
+        Usage(total if count else None, count, passed + failed + ungraded, known(mean))
+        for total, count, mean in zip(*(part.tolist() for part in parts), strict=True)
     )
-    return AttemptTotals(passed, failed, ungraded, *usages)
+    estimate = float(sums[-1]) if captured[-1] else None
+    return AttemptTotals(passed, failed, ungraded, tokens, time, cost, with_estimates, estimate)
 
 
 def known(number: float | np.float64) -> float | None:

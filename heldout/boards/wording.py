@@ -118,4 +118,4 @@ def provenance_of(source: Provenance) -> str:
 
 def cost_of(totals: AttemptTotals) -> str:
     """For one attempt."""
-    return notation.dollars(totals.cost_with_estimates.mean) + " est." * totals.is_estimated
+    return notation.dollars(totals.cost_with_estimates.per_attempt) + " est." * totals.is_estimated

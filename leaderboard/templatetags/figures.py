@@ -47,9 +47,9 @@ def result_cells(row: Row, measures: Iterable[str] = ("cost", "tokens", "time"))
     floor = [] if row.floor is None else [f"at worst {notation.percent(row.floor)}"]
     ungraded = [f"{notation.count(row.ungraded)} ungraded"] if row.ungraded else []
     figures = {
-        "cost": notation.dollars(row.cost_with_estimates.mean),
-        "tokens": notation.count(row.tokens.mean),
-        "time": notation.seconds(row.wall_seconds.mean),
+        "cost": notation.dollars(row.cost_with_estimates.per_attempt),
+        "tokens": notation.count(row.tokens.per_attempt),
+        "time": notation.seconds(row.wall_seconds.per_attempt),
     }
     usages = usages_of(row)
     cells = [
@@ -131,7 +131,9 @@ def _task_cell(cell: Cell, url: str, rules: PublicRules, tokens: bool, time: boo
             _captured("tokens", cell.tokens, f"{notation.count(cell.tokens.total)} tokens")
         )
     if time:
-        notes.append(_captured("time", cell.wall_seconds, notation.seconds(cell.wall_seconds.mean)))
+        notes.append(
+            _captured("time", cell.wall_seconds, notation.seconds(cell.wall_seconds.per_attempt))
+        )
     # The row's heading leads to the same place for a visitor, so the keyboard skips these.
     link = f'<a href="{escape(url)}" rel="nofollow" tabindex="-1">{result}</a>'
     return f'<td class="{style}">{link}{_small(notes, PAUSE)}</td>'

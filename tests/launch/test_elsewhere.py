@@ -17,7 +17,7 @@ from heldout.suites.models import ModelSpec
 from leaderboard.boards import build
 from runs.profiles.models import set_models
 from tests.factories import make_profile, make_suite, outcomes, publish
-from tests.pages.reading import html_of, main_text, texts
+from tests.pages.reading import html_of, main_text, texts, words_in
 
 HOSTILE = "<b>A|B</b> & [x](y) 100% $_{\\"
 
@@ -27,10 +27,6 @@ def board(db):
     make_suite(title=HOSTILE, about="# Why\n**Bold** <b>raw</b> ![i](/x.png) [j](javascript:f())")
     make_profile(model=HOSTILE)
     publish(outcomes("alpha", "PPF", cost_usd=2) + outcomes("beta", "PFF", cost_usd=1))
-
-
-def words_in(response):
-    return [node.text for node in ElementTree.fromstring(response.content).findall(".//{*}text")]
 
 
 def test_a_picture_has_its_title_intervals_date_and_source(client, board, settings):

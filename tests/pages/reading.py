@@ -2,6 +2,7 @@
 
 import csv
 import io
+from xml.etree import ElementTree
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -21,6 +22,10 @@ def texts(document, selector):
 
 def main_text(response, status=200):
     return text_of(html_of(response, status).css_first("main"))
+
+
+def words_in(picture):
+    return [node.text for node in ElementTree.fromstring(picture.content).findall(".//{*}text")]
 
 
 def csv_of(response):

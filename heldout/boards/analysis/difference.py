@@ -7,7 +7,6 @@ from heldout.boards.cells import as_usages
 from heldout.boards.ranking import unit_values_of
 from heldout.boards.tasks import SMALLEST_EMBARGOED_CATEGORY
 from heldout.boards.values import USAGES, Board, known
-from heldout.stats.basics import ratio
 from heldout.stats.paired_usage import paired_means
 from heldout.stats.pairs import Verdict, compare_all
 
@@ -79,9 +78,8 @@ def _usage(board: Board, rows: list[int]) -> dict[str, PairedUsage]:
     cells = board.evidence.pick(rows).matrices()
     attempts = cells.outcomes.sum(axis=-1, keepdims=True)
     both_ran = attempts.all(axis=(0, 2))
-    sums, captured = (as_usages(each[:, both_ran]) for each in (cells.sums, cells.captured))
-    means = paired_means(*ratio(sums, captured))
-    partial = (captured < attempts[:, both_ran]).any(axis=(0, 1))
+    means = paired_means(*cells.per_attempt[:, both_ran])
+    partial = (as_usages(cells.captured) < attempts)[:, both_ran].any(axis=(0, 1))
     return {
         name: PairedUsage(
             a=known(a),

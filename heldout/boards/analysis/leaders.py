@@ -8,15 +8,13 @@ import numpy as np
 from heldout.boards.analysis.health import health_of
 from heldout.boards.analysis.memo import once_per_board
 from heldout.boards.ranking import unit_values_of
-from heldout.boards.values import Board
+from heldout.boards.values import Board, Row
 from heldout.stats import ALPHA
 from heldout.stats.basics import TOLERANCE
 from heldout.stats.pairs import PAIRS_AT_ONCE, compare_all
 
 Finding = Literal["no_results", "none_ranked", "one_ranked", "unordered", "contested", "clear"]
 Price = Literal["cost_usd", "cost_with_estimates", "total_tokens"]
-# In order of preference, each with its place in USAGES.
-PRICES: dict[Price, int] = {"cost_usd": 2, "cost_with_estimates": 3, "total_tokens": 0}
 
 
 @dataclass(frozen=True)
@@ -68,21 +66,22 @@ def _peer_places(board: Board) -> list[int]:
 
 
 def _cheapest(board: Board, places: list[int]) -> Cheapest | None:
-    doubtful = health_of(board).doubtful_usage
-    trusted = [place for place in places if board.rows[place].profile.id not in doubtful]
-    known = {measure: _per_attempt(board, trusted, measure) for measure in PRICES}
-    # Estimates, then tokens, stand in for cost only where they let more candidates be compared.
-    measure = max(known, key=lambda each: len(known[each]))
-    prices = known[measure]
-    if not prices:
+    """By the figures that the rows show."""
+    doubtful, rows = health_of(board).doubtful_usage, [board.rows[place] for place in places]
+    trusted = [row for row in rows if row.profile.id not in doubtful]
+    costs, tokens = (_per_attempt(trusted, name) for name in ("cost_with_estimates", "tokens"))
+    measure: Price = "cost_with_estimates" if any(r.is_estimated for r in trusted) else "cost_usd"
+    # Tokens stand in for cost only where they let more candidates be compared.
+    if len(tokens) > len(costs):
+        measure, costs = "total_tokens", tokens
+    if not costs:
         return None
-    lowest = min(prices.values())
-    best = next(place for place, price in prices.items() if price <= lowest + TOLERANCE)
-    left_out = tuple(board.rows[place].profile.id for place in places if place not in prices)
-    return Cheapest(board.rows[best].profile.id, measure, prices[best], left_out)
+    lowest = min(costs.values())
+    best = next(profile for profile, cost in costs.items() if cost <= lowest + TOLERANCE)
+    left_out = tuple(row.profile.id for row in rows if row.profile.id not in costs)
+    return Cheapest(best, measure, costs[best], left_out)
 
 
-def _per_attempt(board: Board, places: list[int], measure: Price) -> dict[int, float]:
-    """Averaged by task first, for the rows that captured the measure."""
-    means = {place: board.rows[place].breakdown.per_attempt[PRICES[measure]] for place in places}
-    return {place: mean for place, mean in means.items() if mean is not None}
+def _per_attempt(rows: list[Row], usage: str) -> dict[str, float]:
+    means = {row.profile.id: getattr(row, usage).per_attempt for row in rows}
+    return {profile: mean for profile, mean in means.items() if mean is not None}

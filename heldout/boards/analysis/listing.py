@@ -18,10 +18,10 @@ SORT_KEYS: dict[str, Callable[[Row], Any]] = {
     "tasks": lambda row: row.tasks,
     "passed": lambda row: row.passed,
     "tokens": lambda row: row.tokens.total,
-    "time": lambda row: row.wall_seconds.mean,
+    "time": lambda row: row.wall_seconds.per_attempt,
     "cost": lambda row: row.cost_usd.total,
-    "tokens_per_attempt": lambda row: row.tokens.mean,
-    "cost_per_attempt": lambda row: row.cost_with_estimates.mean,
+    "tokens_per_attempt": lambda row: row.tokens.per_attempt,
+    "cost_per_attempt": lambda row: row.cost_with_estimates.per_attempt,
 }
 SORTS = [sign + name for name in SORT_KEYS for sign in ("", "-")]
 

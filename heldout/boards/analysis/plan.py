@@ -127,5 +127,5 @@ def _attempts_at_a_task(row: Row, board: Board) -> float:
 
 
 def _cost(rows: list[Row], attempts: list[float]) -> float | None:
-    a, b = (row.cost_with_estimates.mean for row in rows)
+    a, b = (row.cost_with_estimates.per_attempt for row in rows)
     return None if a is None or b is None else a * attempts[0] + b * attempts[1]

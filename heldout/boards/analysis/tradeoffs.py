@@ -6,8 +6,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from heldout.boards.analysis.view import BoardView, view_of
-from heldout.boards.values import USAGES, Board, Row, Usage, known
-from heldout.stats.arrays import Floats
+from heldout.boards.values import USAGES, Board, Row, Usage
 from heldout.stats.frontier import pareto_frontier
 
 Caveat = Literal["partly_captured", "tokenless_failures"]
@@ -39,13 +38,7 @@ class Tradeoffs(BoardView):
 
 def tradeoffs_of(board: Board) -> Tradeoffs:
     tokenless = [row.breakdown.tokenless_failures for row in board.rows]
-    amounts = np.array([row.breakdown.per_attempt for row in board.rows], float).reshape(
-        -1, len(USAGES)
-    )
-    measured = {
-        name: _measured(board, name, amounts[:, column], tokenless)
-        for column, name in enumerate(USAGES)
-    }
+    measured = {name: _measured(board, name, tokenless) for name in USAGES}
     rows = [
         TradeoffRow(
             profile=row.profile.id,
@@ -61,17 +54,18 @@ def tradeoffs_of(board: Board) -> Tradeoffs:
     return Tradeoffs(**view_of(board), rows=rows)
 
 
-def _measured(board: Board, name: str, amounts: Floats, tokenless: list[int]) -> list[AttemptUsage]:
+def _measured(board: Board, name: str, tokenless: list[int]) -> list[AttemptUsage]:
     usages: list[Usage] = [getattr(row, name) for row in board.rows]
     caveats = list(map(_caveats, board.rows, usages, tokenless))
     sound = [
         row.rank is not None and not found for row, found in zip(board.rows, caveats, strict=True)
     ]
     rates = np.array([row.rate for row in board.rows], float)
+    amounts = np.array([usage.per_attempt for usage in usages], float)
     frontier = pareto_frontier(rates, amounts, np.array(sound, bool) & ~np.isnan(amounts))
     return [
         AttemptUsage(
-            per_attempt=known(amounts[index]),
+            per_attempt=usage.per_attempt,
             captured=usage.captured,
             caveats=caveats[index],
             on_frontier=bool(frontier[index]),
