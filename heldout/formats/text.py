@@ -1,10 +1,11 @@
 """Bytes to text, a piece at a time."""
 
 import codecs
+import re
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 
-from heldout.decoding import OPENING_BYTES, encoding_of, is_plain
+from heldout.decoding import OPENING_BYTES, encoding_of
 from heldout.formats.sources import HalfWritten, Source, Unreadable
 
 # A row is held in memory whole.
@@ -15,6 +16,7 @@ TOO_LONG = f"is longer than {MAX_ROW_LENGTH:,} characters"
 MAX_SKIPPED_ROWS = 1_100_000
 
 _CHUNKS_TO_GUESS_FROM = 16
+_ASCII_LINES = re.compile(rb"\A[\x01-\x7f]*\n(?!\0)")
 # The place of a fault whose line only the caller knows.
 _IN_THE_TEXT = "its text"
 
@@ -57,10 +59,11 @@ def _unicode_encoding(source: Source) -> str:
 def _decoded(source: Source, warn: Warn | None) -> Iterator[str]:
     chunks = source.chunks()
     # ASCII is the same in every code page, so the guess waits for something to go by.
-    while (first := next(chunks, b"")) and is_plain(first):
+    while (first := next(chunks, b"")) and first.isascii() and b"\0" not in first:
         yield first.decode()
     first += b"".join(islice(chunks, _CHUNKS_TO_GUESS_FROM if warn else 0))
-    encoding = encoding_of(first, code_pages=True) if warn else _unicode_encoding(source)
+    telling = _ASCII_LINES.sub(b"", first)
+    encoding = encoding_of(telling, code_pages=True) if warn else _unicode_encoding(source)
     name = encoding.upper().replace("CP", "Windows-")
     if warn and not encoding.startswith("utf"):
         advice = "If letters look wrong, save it as UTF-8."

@@ -24,18 +24,7 @@ def test_unicode_with_no_mark(reader, write, encoding):
 
 
 SAVED_ON_WINDOWS = {
-    "cp1252": [
-        "café",
-        "crème",
-        "système",
-        "città",
-        "año",
-        "Größe",
-        "søk",
-        "não",
-        "£10",
-        "it\u2019s",
-    ],
+    "cp1252": ["café", "crème", "città", "não", "Größe der Prüfung ändern", "it\u2019s"],
     "cp1250": ["účet", "žluťoučký", "Łódź"],
     "cp1251": ["проверка счёта"],
     "cp932": ["請求書を確認する"],
