@@ -51,11 +51,6 @@ def estimate(values: Floats, kept: Counts, units: Counts) -> Estimates:
     return Estimates(by_unit, rate, n, *wilson(rate, n))
 
 
-def floor_rates(floors: Floats, units: Counts) -> Floats:
-    """The rates if every task without a value had failed."""
-    return _mean(unit_values(np.nan_to_num(floors), units))
-
-
 def fail_missing(values: Floats, kept: Counts) -> tuple[Floats, Counts]:
     """The cells after each task without a value is given one failed attempt."""
     return np.nan_to_num(values), np.maximum(kept, 1)

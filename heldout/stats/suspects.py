@@ -16,19 +16,6 @@ FAR_STRONGER = 0.2
 FEWEST_STRONGER, FEWEST_FAILURES = 2, 6
 
 
-def in_agreement(answers: Floats) -> Mask:
-    """`agreeing_cells` for a matrix, with profiles down and tasks across."""
-    return agreeing_cells(np.indices(answers.shape)[1].ravel(), answers.ravel()).reshape(
-        answers.shape
-    )
-
-
-def failed_by_the_strong(values: Floats, rates: Floats) -> Mask:
-    """`inverted_cells` for such a matrix."""
-    tasks, sizes = np.indices(values.shape)[1].ravel(), np.full(len(values), values.shape[1])
-    return inverted_cells(tasks, values.ravel(), sizes, rates).reshape(values.shape)
-
-
 def agreeing_cells(tasks: Counts, answers: Floats) -> Mask:
     """The cells with an answer that most of the task's wrong answers share. NaN is none."""
     agreeing = np.zeros(len(answers), bool)

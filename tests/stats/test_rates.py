@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.stats.proportion import proportion_confint
 
-from heldout.stats.rates import estimate, floor_rates
+from heldout.stats.rates import estimate
 
 
 def estimate_of(cells, units=None):
@@ -56,7 +56,3 @@ def test_n_is_capped_by_the_attempts_in_each_group():
 @pytest.mark.filterwarnings("error")
 def test_a_profile_without_values_has_no_rate():
     assert np.isnan(estimate_of([(0, 0), (0, 0)])).all()
-
-
-def test_the_floor_fails_missing_tasks_within_their_group():
-    assert floor_rates(np.array([[1, np.nan, 1]]), np.array([1, 1, 2])) == [0.75]
