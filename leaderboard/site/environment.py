@@ -99,6 +99,9 @@ class Environment(BaseSettings):
     HELDOUT_S3_ENDPOINT: Origin = Field(default="", description=_ORIGIN.format("s3"))
     HELDOUT_SECRET_KEY: str = ""
     HELDOUT_SITE_NAME: str = "Heldout"
+    HELDOUT_TASK_ID_KEY: str = Field(
+        default="", min_length=32, description="32 or more random characters"
+    )
     HELDOUT_URL: Origin = Field(default="", description=_ORIGIN.format("evals"))
     REDIS_URL: Broker = Field(default="", description="such as redis://host:6379/0")
 

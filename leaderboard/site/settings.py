@@ -25,6 +25,7 @@ if _bucket and not _env.HELDOUT_SECRET_KEY:
     # A key of each host's own would sign visitors out whenever they reach another host.
     raise must_be("HELDOUT_SECRET_KEY", "set, the same on every host, with HELDOUT_S3_BUCKET")
 SECRET_KEY = _env.HELDOUT_SECRET_KEY or stored_secret_key(DATA_FOLDER)
+TASK_ID_KEY: str = _env.HELDOUT_TASK_ID_KEY
 
 SITE_NAME: str = _env.HELDOUT_SITE_NAME
 SITE_CONTACT: str = _env.HELDOUT_CONTACT

@@ -4,13 +4,11 @@ import json
 from urllib.parse import unquote, urlsplit
 
 import pytest
-import yaml
 from playwright.sync_api import expect
 from selectolax.lexbor import LexborHTMLParser
 
 from heldout.faults import Refused
 from leaderboard.examples import load_examples
-from leaderboard.site.paths import RESOURCES
 from leaderboard.static_copy.crawling import Crawl
 from leaderboard.static_copy.folder import write_copy
 from runs.corrections.terms import change_embargo
@@ -155,23 +153,3 @@ def test_it_overwrites_no_file_of_somebody_elses(db, tmp_path):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [
         ("index.html", "Mine")
     ]
-
-
-@pytest.mark.slow
-def test_the_manuals_recipe_goes_from_files_to_a_site(site):
-    recipe = (
-        (RESOURCES / "docs" / "launching.md")
-        .read_text()
-        .partition("```yaml\n")[2]
-        .partition("```")[0]
-    )
-    [job] = yaml.safe_load(recipe)["jobs"].values()
-    [script] = [step["run"] for step in job["steps"] if "heldout build" in step.get("run", "")]
-    (site.folder / "results").mkdir()
-    (site.folder / "suite.toml").write_text(
-        'slug = "my-suite"\ntitle = "Mine"\n[[tasks]]\nkey = "a"\nid = "01"'
-    )
-    (site.folder / "models.toml").write_text('[[models]]\nmodel = "plum"\nname = "Plum 2"')
-    (site.folder / "results" / "night.csv").write_text("model,task,outcome\nplum,a,passed\n")
-    site.shell(script, PAGES_URL=BASE)
-    assert "Plum 2" in (site.folder / "site" / "boards" / "my-suite" / "index.html").read_text()

@@ -21,7 +21,14 @@ from tests.manual.pages import MANUAL, blocks_of
 # Pages in reading order. Those of one walk share a folder and a site.
 WALKS = {
     "readme": ["README.md"],
-    "results": ["hosting.md", "trust.md", "counting.md", "launching.md", "commands.md"],
+    "results": [
+        "hosting.md",
+        "trust.md",
+        "counting.md",
+        "launching.md",
+        "static.md",
+        "commands.md",
+    ],
     "senders": ["submitting.md", "gating.md", "api.md", "python.md", "operating.md"],
     "tables": ["formats.md", "native-format.md"],
     "suite": ["running.md", "traces.md", "sandboxes.md", "versions.md"],
@@ -81,6 +88,7 @@ NOT_FOLLOWED = {
         'slug = "arithmetic"': "Needs an Inspect task of the reader's",
     },
     "sandboxes.md": {"[run]": FRAGMENT, "FROM node": DOCKER},
+    "static.md": {"name: Board": "Needs GitHub Actions: tests/launch runs its steps"},
     "traces.md": {"$ heldout suite suspects": MADE_UP},
     "trust.md": {"heldout suite calibrate SLUG": HARNESS, "Task  Difficulty": MADE_UP},
     "versions.md": {'version = "2"': "An edit to a file, which the walk makes"},
