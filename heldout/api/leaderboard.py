@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from heldout.api.attempts import AnyPath, Columns, manifest_at, pass_on, reading_options
 from heldout.api.remote import RemoteBoard
 from heldout.boards import notation, wording
+from heldout.boards.analysis.change import check_coverage
 from heldout.boards.analysis.compare import Comparison, compare_profiles
 from heldout.boards.assemble import assemble_board
 from heldout.boards.document import ROW_COLUMNS, BoardDocument, BoardRow, board_document, flattened
@@ -39,7 +40,13 @@ class Leaderboard:
         return self.document.rows
 
     def compare(self, a: str, b: str) -> Comparison:
-        """Profile `a` against `b`, on the tasks that both ran."""
+        """Profile `a` against `b`, on the tasks that both ran.
+
+        Raises `Refused` if either has results for less than the suite's `min_coverage`.
+        """
+        document = self.document
+        for row in (row for row in self.rows if row.profile in (a, b)):
+            check_coverage(f"{row.profile!r} has", row.tasks, document.tasks, document.rules)
         return self._compare(a, b)
 
     def to_pandas(self) -> "pandas.DataFrame":

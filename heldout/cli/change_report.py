@@ -52,6 +52,8 @@ def _markdown(change: Change) -> Iterator[str]:
         yield from (f"- {_code(task.task)}: {_flip(task, change)}" for task in shown)
         if rest := found.total - len(shown):
             yield f"- and {rest:,} more"
+    if any(re.fullmatch(r"#\d+", it.task) for _, found in _flipped(change) for it in found.tasks):
+        yield from ("", "Tasks are numbered to keep their keys private. `--show-keys` names them.")
 
 
 def _headline(change: Change) -> str:

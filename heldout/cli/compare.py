@@ -1,5 +1,6 @@
 """`heldout compare`: whether new results are worse than old ones, with no site."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,7 @@ format_option = click.option(
 @click.argument("old", type=_results)
 @common.suite_file_option
 @format_option
+@click.option("--show-keys", is_flag=True, help="In Markdown, name tasks by their private keys.")
 @click.option("--new-profile", default="", metavar="ID", help="The one to take, if NEW has more.")
 @click.option("--old-profile", default="", metavar="ID", help="The one to take, if OLD has more.")
 @common.score_options
@@ -38,23 +40,26 @@ def compare(
     old: Path,
     suite_file: Path | None,
     form: str,
+    show_keys: bool,
     new_profile: str,
     old_profile: str,
     **given: Any,
 ) -> None:
     """Compare two result files task by task. Exits 3 if NEW is clearly worse than OLD."""
-    from heldout.ingest.comparing import ResultFile, compare_files
+    from heldout.ingest.comparing import ResultFile, compare_files, without_keys
     from heldout.suites.manifest import load_manifest
 
-    manifest = load_manifest(read_file(suite_file), str(suite_file)) if suite_file else None
+    # A pull request and its logs may have readers who are not to know the keys.
+    hide_keys = form == "markdown" and not show_keys
+    with without_keys("The manifest") if hide_keys else nullcontext():
+        manifest = load_manifest(read_file(suite_file), str(suite_file)) if suite_file else None
     change = compare_files(
         ResultFile(new, click.format_filename(new), new_profile),
         ResultFile(old, click.format_filename(old), old_profile),
         manifest,
         Options(**given),
         common.warn,
-        # A pull request may have readers who are not to know the keys.
-        prefer_ids=form == "markdown",
+        hide_keys=hide_keys,
     )
     conclude(change, form)
 

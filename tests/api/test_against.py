@@ -56,6 +56,11 @@ def test_under_an_embargo_the_answer_depends_on_the_rates_alone(db):
     assert (first["regression"], first["paired"], first["tasks_lost"]) == (True, False, None)
 
 
+def test_too_little_coverage_does_not_pass_under_an_embargo_either(db):
+    response = ask(board(rules={"per_task": "hidden"}), outcomes("alpha", "P" + "U" * 19))
+    assert (response.status_code, "for only 1 of 20" in response.json()["detail"]) == (400, True)
+
+
 def test_an_answer_that_the_site_grades_is_not_compared(db):
     keys = [f"key-{n}" for n in range(1, 21)]
     sam = board(tasks=[*keys, {"key": "sum", "answers": {"sum": 4}}])
@@ -72,6 +77,7 @@ def test_what_cannot_be_compared_is_refused_with_its_cause(db):
         (ask(sam, rows, "nobody"), 404, "It has 'alpha'"),
         (ask(sam, rows + outcomes("beta", "P")), 400, "several profiles"),
         (ask(sam, outcomes("alpha", "U" * 20)), 400, "no graded attempt"),
+        (ask(sam, outcomes("alpha", "P" + "U" * 19)), 400, "for only 1 of 20 tasks"),
         (ask(sam, rows, dry_run=False), 400, "is published"),
     ]:
         assert (response.status_code, words in response.json()["detail"]) == (status, True)
@@ -95,3 +101,7 @@ def test_submit_exits_3_only_when_asked_to_compare(site, tmp_path):
     assert "Nothing was published" in result.stderr
     assert run("--dry-run", "--against", "nobody").exit_code == 1
     assert run("--against", "alpha").exit_code == run("--format", "json").exit_code == 2
+
+    (tmp_path / "new.jsonl").write_bytes(json_lines(outcomes("alpha", "P" + "U" * 19)))
+    result = run("--dry-run", "--against", "alpha")
+    assert (result.exit_code, "for only 1 of 20 tasks" in result.stderr) == (1, True)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 from heldout.boards.analysis.compare import DifferingTasks, differing_tasks
@@ -10,9 +11,11 @@ from heldout.boards.analysis.difference import PairedUsage, difference_of
 from heldout.boards.analysis.plan import differences_on_units
 from heldout.boards.cells import joined
 from heldout.boards.refusals import BadParameter
-from heldout.boards.values import Board
+from heldout.boards.values import Board, PublicRules
+from heldout.faults import counted
 from heldout.stats.pairs import Verdict
 from heldout.stats.power import smallest_difference
+from heldout.stats.ranks import has_coverage
 from heldout.stats.rates import unpaired_interval
 
 
@@ -63,6 +66,13 @@ def change_between(new: Side, old: Side) -> Change:
         if not row.tasks:
             raise BadParameter(f"{side.name!r} has no graded attempt, so nothing can be compared.")
     figures = _by_rates(board) if board.embargoed else _task_by_task(board)
+    # A clear fall on the tasks that do have results is a regression all the same.
+    if figures["verdict"] != "behind":
+        for side, row in zip((new, old), board.rows, strict=True):
+            check_coverage(f"{side.name!r} has", row.tasks, len(board.tasks), board.rules)
+        if not board.embargoed:
+            shared = int((board.evidence.matrices().kept > 0).all(axis=0).sum())
+            check_coverage("Both sides have", shared, len(board.tasks), board.rules)
     return Change.model_validate(
         {
             **figures,
@@ -74,6 +84,15 @@ def change_between(new: Side, old: Side) -> Change:
             "has_groups": any(task.group for task in board.tasks),
         }
     )
+
+
+def check_coverage(who_has: str, covered: int, tasks: int, rules: PublicRules) -> None:
+    if not has_coverage(np.array(covered), tasks, rules.min_coverage):
+        raise BadParameter(
+            f"{who_has} a graded result for only {covered:,} of {counted(tasks, 'task')}, and a "
+            f"comparison needs {rules.min_coverage * 100:.4g}% (min_coverage in the manifest's "
+            "rules). Run or grade the rest."
+        )
 
 
 def _task_by_task(board: Board) -> dict[str, object]:
