@@ -73,7 +73,6 @@ class ProfileForm(forms.Form):
             for name, value in self.cleaned_data.items()
             if value and name in ProfileSpec.model_fields
         }
-        self._refuse_credentials(given)
         try:
             self.spec = check_document(given, ProfileSpec, "The profile")
         except Refused as refusal:
@@ -83,6 +82,7 @@ class ProfileForm(forms.Form):
                 if name not in self.errors:
                     cause = fault.message
                     self.add_error(name, f"{cause}." if cause[0] == "'" else f"This {cause}.")
+        self._refuse_credentials({it: given[it] for it in given if it not in self.errors})
         return self.cleaned_data
 
     def _refuse_credentials(self, given: dict[str, Any]) -> None:

@@ -11,6 +11,7 @@ from heldout.faults import Faults, quoted
 from heldout.suites.documents import Label, Name, Text, TomlTable, load_document
 
 MAX_TABLE_LENGTH = 10_000
+MAX_TABLE_DEPTH = 50
 HOLDS_CREDENTIAL = (
     "holds what looks like a credential. A profile is kept for good: take it out, and give it "
     "to the agent in an environment variable"
@@ -19,6 +20,8 @@ HOLDS_CREDENTIAL = (
 
 def _plain_table(table: dict[str, Any]) -> dict[str, Any]:
     """The table as JSON holds it, with dates as text and whole floats as integers."""
+    if _is_deeper(table, MAX_TABLE_DEPTH):
+        raise ValueError(f"is nested more than {MAX_TABLE_DEPTH} levels deep")
     try:
         text = json.dumps(table, allow_nan=False, default=str)
     except ValueError:
@@ -28,6 +31,13 @@ def _plain_table(table: dict[str, Any]) -> dict[str, Any]:
     if len(text) > MAX_TABLE_LENGTH:
         raise ValueError(f"is longer than {MAX_TABLE_LENGTH:,} characters")
     return dict(json.loads(text, parse_float=_simplest_number))
+
+
+def _is_deeper(value: object, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return not levels or any(_is_deeper(item, levels - 1) for item in items)
 
 
 def _simplest_number(text: str) -> float:

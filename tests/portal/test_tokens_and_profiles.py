@@ -72,6 +72,7 @@ def test_a_profile_comes_through_the_form_unchanged(db):
         ("model", "", "required"),
         ("tools", "fine\n" + "x" * 201, "at most 200"),
         ("settings", "effort = high", "line 1"),
+        pytest.param("settings", "a." * 2000 + "a = 1", "more than 50 levels", id="deep"),
         ("limits", "turns = nan", "not finite"),
     ],
 )

@@ -1,6 +1,8 @@
 """Credentials in a profile are refused, and those stored earlier are masked. All are made up."""
 
 import json
+import shlex
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -132,6 +134,25 @@ def test_the_runner_and_create_refuse(site):
         result = site.run(*arguments)
         assert (result.returncode, f"{place}: holds what looks" in result.stderr) == (1, True)
         assert SECRET.lower() not in (result.stdout + result.stderr).lower()
+
+
+@pytest.mark.slow
+def test_an_earlier_runs_folder_opens_but_registers_no_credential(site, bubblewrap):
+    site.run("suite", "new", "s", check=True)
+    chosen = ("--profile", "scripted-careful", "--task", "invoice-total", "--out", "out")
+    # The runner as it was before it refused credentials.
+    lenient = "import heldout.credentials as c; c.places_of = lambda _: []"
+    program = f"{lenient}; from heldout.cli import main; main()"
+    file = site.folder / "s/profiles.toml"
+    key = f'settings = {{ model_args.api_key = "{KEY}", '
+    file.write_text(file.read_text().replace("settings = { ", key))
+    arguments = ["run", "s", "--profiles", "profiles.toml", *chosen]
+    site.shell(shlex.join([sys.executable, "-c", program, *arguments]))
+
+    assert board(site.folder / "out").rows[0].passed == 1
+    result = site.run("ingest", "out", "--suite", "s")
+    assert (result.returncode, SECRET in result.stderr) == (1, False)
+    assert "'scripted-careful' has 1 fault.\n  settings.model_args.api_key" in result.stderr
 
 
 def test_the_forms_refuse(db, client):
