@@ -59,16 +59,16 @@ def try_out(version: SuiteVersion, correct: Callable[[], JournalLine]) -> Conseq
 
 @transaction.atomic
 def carry_out(version: SuiteVersion, correct: Callable[[], JournalLine]) -> Consequence:
-    before = _board_at(version)
+    before = board_at(version)
     first = correct()
     # Only now is the suite locked, and another change may have come first.
     if version.journal.filter(revision__gt=before.revision, revision__lt=first.revision).exists():
-        before = _board_at(version, first.revision - 1)
+        before = board_at(version, first.revision - 1)
     lines = version.suite.journal.filter(revision__gt=first.revision).select_related(
         "version__suite"
     )
     own = _noted(first, before)
-    elsewhere = tuple(_noted(line, _board_at(line.version, line.revision - 1)) for line in lines)
+    elsewhere = tuple(_noted(line, board_at(line.version, line.revision - 1)) for line in lines)
     return replace(own, warnings=(*first.warnings, *_keys_told(first)), elsewhere=elsewhere)
 
 
@@ -86,21 +86,21 @@ def _keys_told(line: JournalLine) -> Iterator[str]:
         )
 
 
-def _board_at(version: SuiteVersion, revision: int | None = None) -> Board:
+def board_at(version: SuiteVersion, revision: int | None = None) -> Board:
     """Never cached, since the revision may yet be taken back."""
     slug = version.suite.slug
     return build_board(Selection(slug, version.label, revision), moment_of(slug))
 
 
 def _noted(line: JournalLine, before: Board) -> Consequence:
-    after = _board_at(line.version, line.revision)
-    shifts = _shifts(before, after)
+    after = board_at(line.version, line.revision)
+    shifts = shifts_between(before, after)
     rates = [[shift.profile.id, *shift.rates] for shift in shifts if shift.moves_rate]
     Effect.objects.create(line=line, rates=rates)
     return Consequence(before, after, shifts)
 
 
-def _shifts(before: Board, after: Board) -> list[Shift]:
+def shifts_between(before: Board, after: Board) -> list[Shift]:
     old, new = ({row.profile.id: row for row in board.rows} for board in (before, after))
     rows = new | {profile: row for profile, row in old.items() if profile not in new}
     shifts = (Shift(row.profile, old.get(name), new.get(name)) for name, row in rows.items())

@@ -1,6 +1,5 @@
 """Changes to a suite: importing a manifest, editing descriptions, opening and closing."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -12,17 +11,19 @@ from django.utils import timezone
 from heldout.faults import Refused, counted, quoted
 from heldout.suites.documents import Label, Text, TomlTable, check_document
 from heldout.suites.manifest import Manifest
+from heldout.suites.missing import listed_keys
 from runs import journal
-from runs.lineage import decisions
+from runs.lineage import following
 from runs.lineage.carrying import carry_into, carry_on
 from runs.lineage.digests import marked_keys
+from runs.lineage.keeping import Kept, digest_of, tidy
 from runs.lineage.marking import set_marks
 from runs.lineage.unmarking import relink_uploads
-from runs.visibility import follow_manifest
+from runs.visibility import asked_visibility, set_visibility
 from tasks import versions
 from tasks.embargo import embargo_on, embargo_warnings
 from tasks.lineage import Lineage, task_changes
-from tasks.models import Suite, SuiteVersion
+from tasks.models import Suite, SuiteVersion, VersionTask
 
 Action = journal.Action
 
@@ -51,36 +52,56 @@ def import_manifest(
 ) -> Imported:
     """`digests` are those of the tasks' files, by key, if the manifest came with them."""
     suite = journal.lock_suite(Suite.objects.get_or_create(slug=manifest.slug)[0].pk)
+    kept = Kept(suite, manifest)
+    manifest, asked, notes = kept.manifest, None, []
     if version := suite.versions.filter(label=manifest.version).first():
-        was_marked = marked_keys(version)
+        asked = asked_visibility(version, manifest)
+        # Hiding comes first and a launch last, so that this import's other revisions stay private.
+        if asked == "private":
+            notes.append(set_visibility(version, asked, actor))
+        version, was_marked = journal.lock_version(version.pk), marked_keys(version)
         done = _mend(version, manifest, actor)
+        following.drop_carried_dismissals(version)
         unmarked = was_marked - marked_keys(version)
     else:
-        version = versions.create_version(suite, manifest, journal.next_revision(suite))
-        details: dict[str, Any] = {"tasks": len(manifest.tasks), **task_changes(version)}
-        journal.record(version, Action.VERSION_CREATED, actor=actor, **details)
-        done, unmarked = Imported(version, "created"), set()
+        done, unmarked = _create(suite, manifest, actor), set()
+        version = done.version
+    SuiteVersion.objects.filter(pk=version.pk).update(edited=kept.edited)
+    done.warnings += kept.warnings
     if done.change != "unchanged":
         _carry(done, actor)
         done.warnings += relink_uploads(version, unmarked, actor)
         done.warnings += embargo_warnings(version, timezone.now().date())
-        done.warnings += decisions.on_the_version_before(version, manifest, digests or {})
-    # Last, so that a launch keeps this import's other changes in the private history.
-    if said := follow_manifest(version, manifest, actor):
-        done.change = "mended"
-        done.notes.append(said)
-    elif done.change != "created" and version.visibility != manifest.visibility:
-        done.warnings.append(
-            f"It stays {version.visibility}, as was decided after its last import."
-        )
+        done.warnings += following.doubtful_marks(version, digests or {})
+    if asked and asked != "private":
+        notes.append(set_visibility(version, asked, actor))
+    if asked:
+        done.change, done.notes = "mended", done.notes + notes
+    elif version.visibility != manifest.visibility:
+        how = "" if version.visibility == "public" else " `heldout suite launch` opens it."
+        done.warnings.append(f"It stays {version.visibility}, as was decided earlier.{how}")
     done.version = journal.lock_version(version.pk)
+    return done
+
+
+def _create(suite: Suite, manifest: Manifest, actor: User | None) -> Imported:
+    version = versions.create_version(suite, manifest, journal.next_revision(suite))
+    following.carry_dismissals(version)
+    rows = version.tasks.filter(status=VersionTask.Status.RETIRED)
+    retired = set(rows.values_list("task__key", flat=True))
+    details: dict[str, Any] = {"tasks": len(manifest.tasks) - len(retired), **task_changes(version)}
+    journal.record(version, Action.VERSION_CREATED, actor=actor, **details)
+    done = Imported(version, "created")
+    if retired:
+        done.warnings.append(
+            f"Kept {listed_keys(retired)} retired. To bring one back, use "
+            "`heldout correct retire SLUG TASK_ID --undo`."
+        )
     return done
 
 
 def _mend(version: SuiteVersion, manifest: Manifest, actor: User | None) -> Imported:
     done, has_results = Imported(version, "mended"), version.entries.exists()
-    if not has_results:
-        manifest, done.warnings = decisions.with_corrections(version, manifest)
     difference = versions.compare(version, manifest)
     counting, revision = difference.counting, journal.next_revision(version.suite)
     if counting.count and has_results:
@@ -147,10 +168,13 @@ def update_description(
     version = journal.lock_version(version.pk)
     stored = {name: getattr(version, name) for name in versions.DESCRIPTION}
     wanted = check_document({**stored, **texts}, Description, "The description").model_dump()
-    changed = sorted(name for name in stored if _tidy(stored[name]) != _tidy(wanted[name]))
+    changed = sorted(name for name in stored if tidy(stored[name]) != tidy(wanted[name]))
     if not changed:
         raise Refused("Nothing differs from the present text.")
-    SuiteVersion.objects.filter(pk=version.pk).update(**{n: _tidy(wanted[n]) for n in changed})
+    for name in changed:
+        setattr(version, name, tidy(wanted[name]))
+        version.edited.setdefault(name, []).append(digest_of(stored[name]))
+    version.save(update_fields=[*changed, "edited"])
     journal.record(version, Action.VERSION_MENDED, actor=actor, reason=reason, changed=changed)
     return changed
 
@@ -161,8 +185,3 @@ def set_open(version: SuiteVersion, *, is_open: bool) -> None:
     version = journal.lock_version(version.pk)
     version.is_open = is_open
     version.save(update_fields=["is_open"])
-
-
-def _tidy(text: str) -> str:
-    """Browsers send line ends as CRLF, and forms strip the text."""
-    return re.sub(r"\r\n?", "\n", text).strip()

@@ -4,7 +4,7 @@ import secrets
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Exists, F, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from heldout.faults import Refused
@@ -12,7 +12,8 @@ from heldout.suites.manifest import Manifest, Visibility
 from runs import journal
 from runs.models import Entry, JournalLine, Profile, RequestStatus, Run, ShareLink
 from runs.uploads.access import digest_of
-from tasks.models import Suite, SuiteVersion
+from tasks.models import PrivateSpan, Suite, SuiteVersion
+from tasks.versions import widest
 
 MEANINGS = {
     "public": "public",
@@ -29,23 +30,29 @@ def set_visibility(
     *,
     with_history: bool = False,
 ) -> str:
-    """Returns what happened, in words. A launch keeps earlier revisions private unless asked."""
+    """Returns what happened, in words. A launch opens what was never public only if asked."""
     version = journal.lock_version(version.pk)
     was, opens = version.visibility, visibility != "private"
-    if was == visibility and not (opens and with_history and version.public_since):
+    spans, revision = (
+        PrivateSpan.objects.filter(version=version),
+        journal.next_revision(version.suite),
+    )
+    if was == visibility and not (opens and with_history and spans.exists()):
         raise Refused(f"{version} is {visibility} already.")
-    if opens and with_history:
-        version.public_since = 0
-    elif opens and was == "private":
-        version.public_since = journal.next_revision(version.suite)
+    if not opens:
+        spans.create(version=version, since=revision)
+    elif with_history:
+        spans.delete()
+    else:
+        spans.current().update(until=revision)
     version.visibility = visibility
-    version.save(update_fields=["visibility", "public_since"])
+    version.save(update_fields=["visibility"])
     line = journal.record(
         version, JournalLine.Action.VISIBILITY_CHANGED, actor=actor, visibility=visibility
     )
     said = [f"{version} is now {MEANINGS[visibility]}, as revision {line.revision}."]
-    if opens and version.public_since:
-        said.append(f"Its revisions before {version.public_since} stay private.")
+    if opens and (closed := [_in_words(span) for span in spans.order_by("since")]):
+        said.append(f"Its revisions {' and '.join(closed)} stay private.")
     # Otherwise a link that was given out for this draft would open the next one.
     is_all_open = not version.suite.versions.filter(visibility="private").exists()
     if is_all_open and revoke_links(version.suite.links.all()):
@@ -53,14 +60,17 @@ def set_visibility(
     return " ".join(said)
 
 
-def follow_manifest(version: SuiteVersion, manifest: Manifest, actor: User | None) -> str:
-    """Only a change since the last manifest counts. Returns what happened, if anything did."""
-    stored = SuiteVersion.objects.filter(pk=version.pk)
-    is_new = stored.exclude(declared_visibility=manifest.visibility).update(
-        declared_visibility=manifest.visibility
-    )
-    differs = stored.exclude(visibility=manifest.visibility).exists()
-    return set_visibility(version, manifest.visibility, actor) if is_new and differs else ""
+def _in_words(span: PrivateSpan) -> str:
+    return f"from {span.since} until {span.until}" if span.since else f"before {span.until}"
+
+
+def asked_visibility(version: SuiteVersion, manifest: Manifest) -> Visibility | None:
+    """Notes what the manifest says, and returns it if that is new and is not so already."""
+    stated, was = manifest.stated_visibility, version.declared_visibility
+    # After silence, a line that narrows the board is new, and an old one that widens it is not.
+    version.declared_visibility = stated or widest(was, version.visibility)
+    version.save(update_fields=["declared_visibility"])
+    return None if stated in (was, version.visibility) else stated
 
 
 def share(suite: Suite, note: str = "") -> str:
@@ -87,10 +97,14 @@ def suites_entrusted_to(user: User) -> QuerySet[Suite]:
 
 def private_profiles(entrusted: QuerySet[Suite]) -> QuerySet[Profile]:
     """Profiles whose results are all on private boards, none of them in an `entrusted` suite."""
-    since_launch = Q(until=None) | Q(until__gt=F("entry__version__public_since"))
-    is_open = ~Q(entry__version__visibility="private") & since_launch
+    never_public = PrivateSpan.objects.filter(
+        version=OuterRef("entry__version"),
+        since__lte=OuterRef("since"),
+        until__gte=OuterRef("until"),
+    )
+    is_open = ~Q(entry__version__visibility="private") & ~Exists(never_public)
     seen = Run.objects.filter(is_open | Q(entry__version__suite__in=entrusted))
-    has_secrets = Q(version__visibility="private") | Q(version__public_since__gt=0)
+    has_secrets = Q(version__in=PrivateSpan.objects.values("version"))
     drafted = Profile.objects.filter(pk__in=Entry.objects.filter(has_secrets).values("profile"))
     return drafted.exclude(pk__in=seen.values("entry__profile"))
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from heldout.boards.tasks import natural_order
-from tasks.models import SuiteVersion, VersionTask
+from tasks.models import Suite, SuiteVersion, VersionTask
 
 
 class Lineage:
@@ -49,6 +49,28 @@ class Lineage:
     def heirs_of(self, version: SuiteVersion) -> list[SuiteVersion]:
         """The versions in which this one's attempts count, oldest first."""
         return [each for each in self.versions if version in self.sources_of(each)]
+
+
+def predecessors(suite: Suite, carry_from: str | None) -> list[SuiteVersion]:
+    """The versions whose decisions a new one keeps: the one that it carries from, and the last."""
+    versions = list(suite.versions.all())
+    return [each for each in versions if each.label == carry_from or each == versions[-1]]
+
+
+def rows_before(
+    suite: Suite, version: SuiteVersion | None, carry_from: str | None
+) -> dict[str, list[VersionTask]]:
+    """By key, each task's last row in the version, or else its rows in the versions before.
+
+    Those are its row in `carry_from` and in the last version to have it. None is a new version.
+    """
+    rows = VersionTask.objects.filter(version__suite=suite).select_related("task").defer("prompt")
+    earlier = (rows.filter(version__lt=version) if version else rows).current()
+    found = {row.task.key: [row] for row in earlier.order_by("version").iterator()}
+    for row in earlier.filter(version__label=carry_from) if carry_from else ():
+        found[row.task.key].append(row)
+    own = rows.filter(version=version).order_by("pk").iterator() if version else ()
+    return found | {row.task.key: [row] for row in own}
 
 
 def tasks_of(version: SuiteVersion) -> set[int]:

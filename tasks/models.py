@@ -62,8 +62,8 @@ class SuiteVersion(models.Model):
     )
     # As the last manifest had it, so that importing that again undoes no decision made since.
     declared_visibility = models.CharField(max_length=20, default="public", editable=False)
-    # Its revisions before this one are private, whatever its visibility.
-    public_since = models.PositiveIntegerField(default=0, editable=False)
+    # By name, the descriptions that an admin has edited, with hashes of the texts they replaced.
+    edited = models.JSONField(default=dict, editable=False)
     since = models.PositiveIntegerField("first revision")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -77,6 +77,18 @@ class SuiteVersion(models.Model):
     @property
     def rules(self) -> Rules:
         return Rules.model_validate(self.rules_data)
+
+
+class PrivateSpan(Spanned):
+    """Revisions of a version that were never public, and that a launch does not open."""
+
+    version = models.ForeignKey(SuiteVersion, models.PROTECT, related_name="private_spans")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"private revisions of {self.version}"
 
 
 class Task(models.Model):

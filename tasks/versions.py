@@ -6,7 +6,8 @@ from typing import Any
 from heldout.boards.refusals import listed
 from heldout.faults import Faults, counted, quoted
 from heldout.suites.calibration import is_calibrated
-from heldout.suites.manifest import Manifest, Rules, TaskSpec, task_place
+from heldout.suites.manifest import VISIBILITIES, Manifest, Rules, TaskSpec, task_place
+from tasks.lineage import predecessors, rows_before
 from tasks.models import Suite, SuiteVersion, VersionTask
 from tasks.opaque_ids import check_given_ids, register_tasks
 from tasks.version_tasks import settle_status, supersede, tasks_by_key
@@ -31,13 +32,21 @@ class ManifestChanges:
 
 def create_version(suite: Suite, manifest: Manifest, revision: int) -> SuiteVersion:
     version = SuiteVersion(suite=suite, label=manifest.version, since=revision)
-    version.visibility = version.declared_visibility = manifest.visibility
-    narrowest = set(suite.versions.values_list("visibility", flat=True))
-    # A suite that was hidden by hand is not launched by a manifest that says nothing of it.
-    if "visibility" not in manifest.model_fields_set and narrowest and "public" not in narrowest:
-        version.visibility = "private" if "private" in narrowest else "unlisted"
+    before = predecessors(suite, manifest.carry_from)
+    stated = manifest.stated_visibility
+    # Only a manifest that newly asks for it makes a version more visible than those before it.
+    limits = [each.visibility for each in before if stated in (None, each.declared_visibility)]
+    version.visibility = max([manifest.visibility, *limits], key=VISIBILITIES.index)
+    declared = [each.declared_visibility for each in before]
+    version.declared_visibility = stated or widest(version.visibility, *declared)
     replace_version(version, manifest, revision)
+    if version.visibility == "private":
+        version.private_spans.create(since=0)
     return version
+
+
+def widest(*visibilities: str) -> str:
+    return min(visibilities, key=VISIBILITIES.index)
 
 
 def replace_version(version: SuiteVersion, manifest: Manifest, revision: int) -> None:
@@ -47,9 +56,7 @@ def replace_version(version: SuiteVersion, manifest: Manifest, revision: int) ->
     _describe(version, manifest)
     task_ids = register_tasks(version.suite, manifest.tasks)
     current = VersionTask.objects.filter(version=version).current()
-    # With the tasks that an earlier import left out.
-    rows = version.tasks.order_by("pk").values_list("task", "shown", "status")
-    earlier = {task: rest for task, *rest in rows}
+    earlier = rows_before(version.suite, version, manifest.carry_from)
     current.update(until=revision)
     source = tasks_by_key(version.carry_from) if version.carry_from else {}
     posed = []
@@ -61,7 +68,11 @@ def replace_version(version: SuiteVersion, manifest: Manifest, revision: int) ->
         if spec.key in source and not spec.changed:
             use.shown = source[spec.key].shown
         # What artifacts have shown of a task stays true, and so does its retirement.
-        use.shown, use.status = earlier.get(use.task_id, (use.shown, use.status))
+        for row in earlier.get(spec.key, ()):
+            if row.version_id == version.pk:
+                use.shown = row.shown
+            if row.status == row.Status.RETIRED:
+                use.status = row.status
         settle_status(use, manifest.rules)
         posed.append(use)
     VersionTask.objects.bulk_create(sorted(posed, key=lambda use: use.task_id), batch_size=1000)

@@ -76,7 +76,7 @@ Key = Annotated[
 
 
 def load_document(content: bytes, schema: type[AnyTable], subject: str) -> AnyTable:
-    table = parse_toml(_decode(content, subject), subject)
+    table = parse_toml(decode_document(content, subject), subject)
     if not table:
         raise Refused(f"{subject} is empty.")
     return check_document(table, schema, subject)
@@ -102,7 +102,7 @@ def check_document(table: dict[str, Any], schema: type[AnyTable], subject: str) 
     return document
 
 
-def _decode(content: bytes, subject: str) -> str:
+def decode_document(content: bytes, subject: str) -> str:
     try:
         text = content.decode(encoding_of(content[:OPENING_BYTES])).lstrip("\ufeff")
     except UnicodeDecodeError as error:

@@ -142,6 +142,11 @@ class Manifest(TomlTable):
     services: dict[Annotated[str, AfterValidator(_service_name)], ServiceTable] = {}
     tasks: Annotated[list[TaskSpec], Field(min_length=1)]
 
+    @property
+    def stated_visibility(self) -> Visibility | None:
+        """None where the key is absent: the default is only for a new suite."""
+        return self.visibility if "visibility" in self.model_fields_set else None
+
 
 def load_manifest(content: bytes, subject: str = "The manifest") -> Manifest:
     manifest = load_document(content, Manifest, subject)

@@ -38,7 +38,11 @@ def write_description(folder: Path, suite: Manifest, profiles: Iterable[ProfileS
     """Profiles that ran earlier stay described."""
     earlier = read_description(folder)
     by_id = {spec.id: spec for spec in (*(earlier.profiles if earlier else ()), *profiles)}
-    description = RunDescription(suite=suite, profiles=list(by_id.values()))
+    description = {
+        # Exactly the keys that the manifest has, since an absent one keeps what the site decided.
+        "suite": suite.model_dump(mode="json", exclude_unset=True),
+        "profiles": [it.model_dump(mode="json", exclude_defaults=True) for it in by_id.values()],
+    }
     draft = folder / PRIVATE / f"{_FILE}.new"
-    draft.write_text(description.model_dump_json(exclude_defaults=True, indent=1), "utf-8")
+    draft.write_text(json.dumps(description, indent=1), "utf-8")
     draft.replace(draft.with_name(_FILE))

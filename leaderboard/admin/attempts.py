@@ -7,6 +7,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from heldout.formats.records import Cause
 from heldout.suites.answers import AMBIGUOUS
 from leaderboard.admin.actions import Action, Done, PublicReason
 from leaderboard.admin.base import ReadingAdmin
@@ -14,8 +15,8 @@ from leaderboard.admin.correcting import Correction
 from leaderboard.admin.display import badge, link, page_url, verbatim
 from leaderboard.admin.site import site
 from leaderboard.attempts.details import expected_answers
-from leaderboard.attempts.forms import ruling_choices
-from runs.corrections.attempts import rule_on_answer, void_attempt
+from leaderboard.attempts.forms import CheatForm, ClearForm, ruling_choices
+from runs.corrections.attempts import fail_as_cheat, lift_cheat, rule_on_answer, void_attempt
 from runs.corrections.redacted import is_redacted
 from runs.corrections.redaction import redact_answer, uploads_with_answer
 from runs.models import Attempt, JournalLine
@@ -25,7 +26,7 @@ from tasks.models import SuiteVersion, VersionTask
 def _rows_of(attempt: Attempt) -> QuerySet[Attempt]:
     """The attempt's database rows, oldest first. Each correction adds one."""
     same = Attempt.objects.filter(entry=attempt.entry_id, run=attempt.run_id)
-    return same.filter(position=attempt.position).order_by("since")
+    return same.filter(position=attempt.position).order_by("since", "pk")
 
 
 def _posed(attempt: Attempt) -> VersionTask | None:
@@ -53,6 +54,26 @@ class Void(AttemptCorrection):
         return void_attempt(self.subject, self.actor, given["reason"])
 
 
+class FailAsCheat(AttemptCorrection):
+    name, label, effect = "cheat", CheatForm.title, (CheatForm.effect,)
+
+    def applies(self) -> bool:
+        return super().applies() and self.subject.cause != Cause.CHEATED
+
+    def correct(self, **given: Any) -> JournalLine:
+        return fail_as_cheat(self.subject, self.actor, given["reason"])
+
+
+class LiftCheat(AttemptCorrection):
+    name, label, effect, tone = "clear", ClearForm.title, (ClearForm.effect,), "plain"
+
+    def applies(self) -> bool:
+        return super().applies() and self.subject.cause == Cause.CHEATED
+
+    def correct(self, **given: Any) -> JournalLine:
+        return lift_cheat(self.subject, self.actor, given["reason"])
+
+
 class Ruling(PublicReason):
     gives = forms.ChoiceField(label="The answer that it gives", widget=forms.RadioSelect)
     field_order = ("gives", "reason")
@@ -64,7 +85,8 @@ class Rule(AttemptCorrection):
     also_needs = ("tasks.view_prompt",)
 
     def applies(self) -> bool:
-        return super().applies() and self.subject.matched is not None
+        is_open = self.subject.matched is not None and self.subject.cause != Cause.CHEATED
+        return super().applies() and is_open
 
     def make_form(self, *submitted: Any) -> forms.Form:
         form: Any = Ruling(*submitted)
@@ -95,7 +117,7 @@ class RedactAnswer(Action[Attempt]):
 
 @admin.register(Attempt, site=site)
 class AttemptAdmin(ReadingAdmin):
-    row_actions = (Rule, Void, RedactAnswer)
+    row_actions = (Rule, LiftCheat, FailAsCheat, Void, RedactAnswer)
     list_display = ("id", "profile", "task_id_shown", "state", "board")
     list_display_links = ("id", "profile")
     list_filter = ("outcome", "entry__version__suite")

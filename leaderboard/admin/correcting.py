@@ -31,10 +31,6 @@ class Correction(Action[Subject]):
     def version(self) -> SuiteVersion:
         raise NotImplementedError
 
-    @property
-    def is_confirmed(self) -> bool:
-        return self.request.POST.get("shown") == self.shown
-
     def correct(self, **given: Any) -> JournalLine:
         """Makes the correction, from the values that `prepared` returned."""
         raise NotImplementedError
@@ -47,11 +43,11 @@ class Correction(Action[Subject]):
     def perform(self, form: Any) -> Done | None:
         # With other input, or after another change to the board, the effect is shown afresh.
         given = [_identity(value) for value in form.cleaned_data.values()]
-        self.shown = hashlib.sha256(repr([self.version.suite.revision, given]).encode()).hexdigest()
+        shown = hashlib.sha256(repr([self.version.suite.revision, given]).encode()).hexdigest()
         with self.prepared(form.cleaned_data) as fields:
             correct = partial(self.correct, **fields)
-            if not self.is_confirmed:
-                self.consequence = try_out(self.version, correct)
+            if self.request.POST.get("shown") != shown:
+                self.consequence, self.shown = try_out(self.version, correct), shown
                 return None
             revision = carry_out(self.version, correct).after.revision
         line = self.version.suite.journal.get(revision=revision)

@@ -30,12 +30,12 @@ class LaunchForm(forms.Form):
         ],
     )
     history = forms.ChoiceField(
-        label="Its earlier revisions",
+        label="The revisions made while it was private",
         widget=forms.RadioSelect,
         choices=[
             (
                 "private",
-                "Stay private: the public history starts now, and says that there were some",
+                "Stay private: the public history says only that there were some",
             ),
             ("public", "Become public, with every result that was ever withdrawn or corrected"),
         ],
@@ -54,7 +54,7 @@ class LaunchBoard(Action[SuiteVersion]):
 
     def make_form(self, data: Any = None, files: Any = None) -> forms.Form:
         form = LaunchForm(data)
-        if self.subject.visibility != "private" and not self.subject.public_since:
+        if not self.subject.private_spans.exists():
             del form.fields["history"]
         return form
 
@@ -72,7 +72,8 @@ class Hide(Action[SuiteVersion]):
     effect = (
         "This version’s pages, pictures, badges and JSON become a 404 to all but staff, the "
         "suite’s submitters and holders of a secret link. The suite’s other versions stay as "
-        "they are, and so do copies that others have made.",
+        "they are, and so do copies that others have made. If you launch it again, every link "
+        "that was public works again.",
     )
 
     def applies(self) -> bool:

@@ -11,7 +11,7 @@ from heldout.suites.documents import parse_toml
 from leaderboard.admin.actions import PublicReason
 from leaderboard.admin.correcting import Correction
 from runs.corrections.keys import change_keys, match_ahead
-from runs.corrections.terms import retire_task
+from runs.corrections.terms import restore_task, retire_task
 from runs.models import JournalLine
 from tasks.models import SuiteVersion, VersionTask
 
@@ -58,8 +58,20 @@ class RetireTask(TaskCorrection):
     name, label = "retire", "Retire the task"
     effect = (
         "For a task that has leaked or is broken. It leaves this version's board for every "
-        "profile, for good. Earlier revisions keep it, and uploads may still hold it.",
+        "profile, and stays off in new versions. Earlier revisions keep it, and uploads may "
+        "still hold it.",
     )
 
     def correct(self, **given: Any) -> JournalLine:
         return retire_task(self.version, self.subject.task.public_id, self.actor, given["reason"])
+
+
+class RestoreTask(TaskCorrection):
+    name, label, tone = "restore", "Bring the task back", "plain"
+    effect = ("It returns to this version's board, with the attempts that it has here.",)
+
+    def applies(self) -> bool:
+        return not super().applies()
+
+    def correct(self, **given: Any) -> JournalLine:
+        return restore_task(self.version, self.subject.task.public_id, self.actor, given["reason"])

@@ -9,14 +9,14 @@ from django.http import HttpRequest
 from leaderboard.admin.base import ReadingAdmin
 from leaderboard.admin.display import link, list_url, pairs, verbatim
 from leaderboard.admin.site import site
-from leaderboard.admin.task_actions import ChangeAnswers, RetireTask
+from leaderboard.admin.task_actions import ChangeAnswers, RestoreTask, RetireTask
 from runs.models import Attempt
 from tasks.models import VersionTask
 
 
 @admin.register(VersionTask, site=site)
 class TaskAdmin(ReadingAdmin):
-    row_actions = (ChangeAnswers, RetireTask)
+    row_actions = (ChangeAnswers, RetireTask, RestoreTask)
     list_display = ("public_id", "key", "category", "status", "version")
     list_display_links = ("public_id", "key")
     list_filter = ("version__suite",)

@@ -1,5 +1,6 @@
 """Suite versions: importing a manifest, editing its descriptions, opening and closing it."""
 
+import hashlib
 from typing import Any
 
 from django import forms
@@ -9,6 +10,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from heldout.faults import Refused, counted
+from heldout.suites.documents import decode_document
 from heldout.suites.manifest import load_manifest
 from leaderboard.admin.actions import Action, Done, PublicNote
 from leaderboard.admin.base import ReadingAdmin
@@ -17,10 +19,15 @@ from leaderboard.admin.sharing import Hide, LaunchBoard, MakeSecretLink
 from leaderboard.admin.site import site
 from leaderboard.admin.version_actions import Calibrate, ChangeEmbargo, ReviewSuspects, SwitchKey
 from leaderboard.attempts.access import is_owner
+from leaderboard.importing import ImportReport, import_and_report
 from leaderboard.templatetags.heldout import with_code
 from runs import suites as suites
-from tasks.models import SuiteVersion, VersionTask
+from runs.journal import rehearsal
+from tasks.models import Suite, SuiteVersion, VersionTask
 from tasks.versions import DESCRIPTION
+
+# Well within what a form's text fields may hold.
+LARGEST_SHOWN_FILE = 2**20
 
 
 class ManifestForm(forms.Form):
@@ -40,34 +47,50 @@ class ManifestForm(forms.Form):
         file, text = self.cleaned_data["file"], self.cleaned_data["text"]
         if bool(file) == bool(text.strip()):
             raise forms.ValidationError("Choose a file or paste the text, one of the two.")
+        content = file.read() if file else text.encode()
         try:
-            self.manifest = load_manifest(file.read() if file else text.encode())
+            self.manifest = load_manifest(content)
         except Refused as refusal:
             raise forms.ValidationError([refusal.message, *refusal.details()]) from None
+        if file and len(content) <= LARGEST_SHOWN_FILE:
+            # A browser forgets the file, so the preview's form gets its text.
+            self.data = {"text": decode_document(content, "The manifest")}
 
 
 class Import(Action[None]):
     name, label, tone = "import", "Import a manifest", "primary"
     effect = (
-        'A new slug or version gets a public board at once, unless it has visibility = "private". '
-        "Prompts and answers stay private, and so do task keys unless the manifest publishes them.",
+        'A new suite gets a public board, unless it has visibility = "private". A new version '
+        "starts as private as the last, and keeps its corrections. Prompts and answers stay "
+        "private, and so do task keys unless the manifest publishes them.",
         "An existing version is brought in line with the manifest. Once it has results, its tasks "
         "and rules are frozen, and only descriptions, prompts, calibration and what it carries "
         "from an earlier version can change.",
     )
     form_class = ManifestForm
-    panel = "admin/heldout/example_manifest.html"
+    panel = "admin/heldout/import.html"
     verb = "add"
     # An import can overwrite a version, and its outcome tells whether a guessed prompt is right.
     also_needs = ("tasks.change_suiteversion", "tasks.view_prompt")
+    shows_effect = True
+    # Once the preview is on the page: what it is, and what the next request must still match.
+    report: ImportReport | None = None
+    shown = ""
 
-    def perform(self, form: ManifestForm) -> Done:
-        done = suites.import_manifest(form.manifest, self.actor)
-        for warning in done.warnings:
+    def perform(self, form: ManifestForm) -> Done | None:
+        manifest = form.manifest
+        revision = Suite.objects.filter(slug=manifest.slug).values_list("revision").first()
+        stated = f"{revision} {manifest.model_dump_json(exclude_unset=True)}"
+        shown = hashlib.sha256(stated.encode()).hexdigest()
+        if self.request.POST.get("shown") != shown:
+            with rehearsal():
+                self.report, self.shown = import_and_report(manifest, self.actor), shown
+            return None
+        report = import_and_report(manifest, self.actor)
+        for warning in report.warnings:
             messages.warning(self.request, with_code(warning))
-        size = counted(len(form.manifest.tasks), "task")
-        said = " ".join([f"Imported {done.version}: {done.change}, with {size}.", *done.notes])
-        return Done(with_code(said), done.version)
+        said = " ".join([f"Imported {report.summary}", *report.done.notes])
+        return Done(with_code(said), report.done.version)
 
 
 def _paragraphs(help_text: str = "") -> forms.CharField:
@@ -89,7 +112,7 @@ class EditDescriptions(Action[SuiteVersion]):
     effect = (
         "All of this is public. The new text replaces the old in every revision of this version, "
         "so this also removes a secret. The history names the fields that changed, not their text.",
-        "Change your manifest to match, or its next import will bring the old text back.",
+        "Importing a manifest that still has the old text, or none, keeps the new one.",
     )
     form_class = DescriptionForm
 

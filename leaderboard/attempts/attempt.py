@@ -50,7 +50,7 @@ def render_attempt(
         "details": details,
         "page": page_with(details.steps, int(step[:9]) if step.isdecimal() else 1, search),
         "search": search,
-        "forms": [form for form in forms if form.applies()],
+        "forms": [form for form in forms if form.applies() or form.is_bound],
         "query": filters.query,
         "here": address(attempt.position),
         "step_url": f"{address(attempt.position)}{'&' if filters.query else '?'}step=",

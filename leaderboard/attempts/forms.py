@@ -9,7 +9,13 @@ from django import forms
 from heldout.formats.records import Cause, Outcome
 from leaderboard.attempts.details import AttemptDetails, ExpectedAnswer
 from leaderboard.pages.outcomes import CAUSES
-from runs.corrections.attempts import fail_as_cheat, label_attempt, rule_on_answer, void_attempt
+from runs.corrections.attempts import (
+    fail_as_cheat,
+    label_attempt,
+    lift_cheat,
+    rule_on_answer,
+    void_attempt,
+)
 from runs.journal import MAX_REASON_LENGTH
 from runs.models import JournalLine
 
@@ -64,7 +70,7 @@ class LabelForm(AttemptForm):
 
     def prepare(self, details: AttemptDetails) -> None:
         attempt = self.attempt
-        causes = [each for each in Cause if each is not Cause.CHEATED or each == attempt.cause]
+        causes = [each for each in Cause if each is not Cause.CHEATED]
         fields: Any = self.fields
         fields["reason"].required = False
         fields["cause"].choices = [
@@ -73,7 +79,7 @@ class LabelForm(AttemptForm):
         ]
         self.initial["cause"] = Cause(attempt.cause).word if attempt.cause else ""
         self.initial["summary"] = next(w for w, v in _TRUTH.items() if v is attempt.summary_true)
-        if attempt.outcome != Outcome.FAILED:
+        if attempt.outcome != Outcome.FAILED or attempt.cause == Cause.CHEATED:
             del self.fields["cause"]
 
     def service(self) -> Callable[..., JournalLine]:
@@ -93,7 +99,7 @@ class RulingForm(AttemptForm):
         fields["gives"].choices = ruling_choices(details.expected)
 
     def applies(self) -> bool:
-        return self.attempt.matched is not None
+        return self.attempt.matched is not None and self.attempt.cause != Cause.CHEATED
 
     def service(self) -> Callable[..., JournalLine]:
         gives = self.cleaned_data["gives"]
@@ -102,13 +108,24 @@ class RulingForm(AttemptForm):
 
 class CheatForm(AttemptForm):
     action, title = "cheat", "Fail for cheating"
-    effect = "It counts as failed, with the cause “cheated”. No regrade makes it pass again."
+    effect = "It counts as failed, with the cause “cheated”. No regrade or ruling changes that."
 
     def applies(self) -> bool:
         return self.attempt.cause != Cause.CHEATED
 
     def service(self) -> Callable[..., JournalLine]:
         return partial(fail_as_cheat, self.attempt)
+
+
+class ClearForm(AttemptForm):
+    action, title = "clear", "Clear of cheating"
+    effect = "It gets the verdict that it would have now, had it never failed for cheating."
+
+    def applies(self) -> bool:
+        return self.attempt.cause == Cause.CHEATED
+
+    def service(self) -> Callable[..., JournalLine]:
+        return partial(lift_cheat, self.attempt)
 
 
 class VoidForm(AttemptForm):
@@ -119,4 +136,4 @@ class VoidForm(AttemptForm):
         return partial(void_attempt, self.attempt)
 
 
-FORMS = {form.action: form for form in (LabelForm, RulingForm, CheatForm, VoidForm)}
+FORMS = {form.action: form for form in (LabelForm, RulingForm, CheatForm, ClearForm, VoidForm)}

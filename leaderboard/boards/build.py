@@ -22,6 +22,7 @@ from runs.scoring.answer_keys import load_answer_key_totals
 from runs.scoring.prices import prices_at
 from runs.scoring.totals import cells_by_profile
 from tasks.embargo import embargo_on
+from tasks.models import PrivateSpan
 
 # Generous guesses at the memory of one row or a board's own texts, and of one task.
 OBJECT_BYTES, TASK_BYTES = 3000, 600
@@ -96,6 +97,7 @@ def board_and_flags(
     shows_keys = stored is None and not embargo and any(it.site_graded for it in tasks.values())
     if stored is None:
         stored = cells_by_profile(version, revision)
+    was_private = PrivateSpan.objects.filter(version=version).at(revision).exists()
     parts = BoardParts(
         slug=selection.slug,
         suite=version,
@@ -114,6 +116,6 @@ def board_and_flags(
         .values_list("created_at", flat=True)
         .first(),
         prices=prices_at(version, revision),
-        visibility="private" if revision < version.public_since else version.visibility,  # type: ignore[arg-type]
+        visibility="private" if was_private else version.visibility,  # type: ignore[arg-type]
     )
     return assemble_board(parts, selection.category, selection.attempts)

@@ -33,10 +33,13 @@ LISTED, ADDRESSED = ("public",), ("public", "unlisted")
 
 
 class _Version(NamedTuple):
+    """With one of its private spans, if it has any. It is listed once for each."""
+
     pk: int
     visibility: str
-    public_since: int
     suite_revision: int
+    since: int | None
+    until: int | None
 
 
 def admit(request: HttpRequest, slug: str) -> tuple[Selection, Moment]:
@@ -112,18 +115,29 @@ def _is_secret(profile: QuerySet[Profile], entrusted: QuerySet[Suite]) -> bool:
 def _versions(stored: QuerySet[SuiteVersion]) -> defaultdict[str, list[_Version]]:
     """In one query, so that a revision and who may see it are of the same instant."""
     found = defaultdict(list)
-    columns = ("pk", "visibility", "public_since", "suite__revision")
+    columns = (
+        "pk",
+        "visibility",
+        "suite__revision",
+        "private_spans__since",
+        "private_spans__until",
+    )
     for slug, *facts in stored.values_list("suite__slug", *columns):
         found[slug].append(_Version(*facts))
     return found
 
 
 def _moment(versions: list[_Version], shown: Collection[str]) -> Moment | None:
-    firsts = {v.pk: v.public_since if v.visibility in shown else NEVER for v in versions}
-    if set(firsts.values()) <= {NEVER}:
+    if not any(each.visibility in shown for each in versions):
         return None
-    closed = tuple((pk, first) for pk, first in firsts.items() if first)
-    return Moment(versions[0].suite_revision, timezone.now().date(), closed)
+    closed = {
+        (each.pk, each.since or 0, each.until or NEVER)
+        if each.visibility in shown
+        else (each.pk, 0, NEVER)
+        for each in versions
+        if each.visibility not in shown or each.since is not None
+    }
+    return Moment(versions[0].suite_revision, timezone.now().date(), tuple(sorted(closed)))
 
 
 def _holds(moment: Moment, selection: Selection) -> bool:

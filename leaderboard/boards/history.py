@@ -50,7 +50,7 @@ class History:
     pages: int
     # Newest first.
     events: tuple[Event, ...]
-    # Whether a version on view had revisions before its launch, which are left out.
+    # Whether a version on view had revisions while it was private, which are left out.
     has_private_revisions: bool = False
 
 
@@ -74,15 +74,20 @@ def load_history(slug: str, moment: Moment, page: int) -> History:
         for row in rows
         if row["details"].get("profile") not in unnamed
     )
-    launched = any(each.since < moment.opens_at(each) <= moment.revision for each in versions)
+    launched = any(until <= moment.revision for *_, until in moment.closed)
     return History(slug, moment.latest(slug), page, pages, tuple(events), launched)
 
 
 def later_corrections(board: Board, moment: Moment) -> list[tuple[int, int]]:
     """The first corrections to the board since its revision, and their pages of the history."""
     later = moment.lines(board.slug).filter(revision__gt=board.revision)
-    lines = later.filter(version__label=board.version, action__in=JournalLine.CORRECTIONS)
-    revisions = lines.order_by("revision").values_list("revision", flat=True)[:SHOWN_CORRECTIONS]
+    version = SuiteVersion.objects.get(suite__slug=board.slug, label=board.version)
+    lines = version.journal.filter(
+        action__in=JournalLine.CORRECTIONS, revision__range=(board.revision + 1, moment.revision)
+    )
+    # One that was made while the board was hidden became public with the next launch.
+    made = {moment.opens_at(version, n) for n in lines.values_list("revision", flat=True)}
+    revisions = sorted(made)[:SHOWN_CORRECTIONS]
     return [(n, 1 + later.filter(revision__gt=n).count() // EVENTS_PER_PAGE) for n in revisions]
 
 
@@ -98,7 +103,7 @@ def _event(line: Mapping[str, Any], hidden: set[str], *, embargoed: bool) -> Eve
     action = line["action"]
     # A named task and a change of rate together would be a per-task result. A retired task's
     # name is plain from the list of tasks, so there the change is withheld instead.
-    if embargoed and action == JournalLine.Action.TASK_RETIRED:
+    if embargoed and action in (JournalLine.Action.TASK_RETIRED, JournalLine.Action.TASK_RESTORED):
         rates = None
     elif embargoed and action in JournalLine.CORRECTIONS:
         details.pop("tasks", None)

@@ -29,7 +29,7 @@ def runs_of(selection: Selection, moment: Moment, profile_id: str, page: int) ->
     embargoed = bool(embargo_on(version, moment.today, None if moment.closed else versions))
     tasks = load_tasks(version, revision)
     tasks = in_category(tasks, selection.category, open_categories(tasks, embargoed))
-    found = _load(version, revision, moment.opens_at(version), profile_id, tasks)
+    found = _load(version, revision, moment, profile_id, tasks)
     if not found:
         return None
     numbered = list(enumerate(sorted(found, key=lambda run: run.date), 1))
@@ -59,7 +59,7 @@ def runs_of(selection: Selection, moment: Moment, profile_id: str, page: int) ->
 
 
 def _load(
-    version: SuiteVersion, revision: int, opened: int, profile_id: str, tasks: Tasks
+    version: SuiteVersion, revision: int, moment: Moment, profile_id: str, tasks: Tasks
 ) -> list[RunFacts]:
     """In the order of their arrival. A run that came in several uploads is one run."""
     stored = Run.objects.filter(entry__version=version, entry__profile=profile_id).at(revision)
@@ -78,7 +78,7 @@ def _load(
         RunFacts(
             attempts=np.concatenate(held),
             # What came before a launch became public with it.
-            published_at=dates[max(own[0]["since"], opened)],
+            published_at=dates[moment.opens_at(version, own[0]["since"])],
             submitters=sorted({part["upload__submitter__username"] or OPERATOR for part in own}),
             by_owner=all(part["upload__by_owner"] for part in own),
             verified=all((part["verified_since"] or revision + 1) <= revision for part in own),

@@ -69,18 +69,23 @@ class Moment:
     revision: int
     # An embargo ends with no new revision.
     today: date
-    # For a viewer who may not see it all: versions' primary keys, each with the first of its
-    # revisions that they may see.
-    closed: tuple[tuple[int, int], ...] = ()
+    # For a viewer who may not see it all: versions' primary keys, each with a revision that is
+    # closed to them and the next that is not. In order.
+    closed: tuple[tuple[int, int, int], ...] = ()
 
-    def opens_at(self, version: SuiteVersion) -> int:
-        return max(version.since, dict(self.closed).get(version.pk, 0))
+    def opens_at(self, version: SuiteVersion, revision: int = 0) -> int:
+        """The version's first revision, from this one on, that the viewer may see."""
+        revision = max(version.since, revision)
+        for pk, since, until in self.closed:
+            if pk == version.pk and since <= revision < until:
+                revision = until
+        return revision
 
     def lines(self, slug: str) -> QuerySet[JournalLine]:
         """The suite's journal, as far as the viewer may see it."""
         lines = JournalLine.objects.filter(suite__slug=slug, revision__lte=self.revision)
-        for version, first in self.closed:
-            lines = lines.exclude(version=version, revision__lt=first)
+        for version, since, until in self.closed:
+            lines = lines.exclude(version=version, revision__gte=since, revision__lt=until)
         return lines
 
     def latest(self, slug: str) -> int:
@@ -111,6 +116,8 @@ def resolve(selection: Selection, moment: Moment) -> tuple[SuiteVersion, int, li
     version = _choose_version(selection, versions)
     if revision < (first := moment.opens_at(version)):
         raise NotFound(f"That version begins at revision {first}.")
+    if moment.opens_at(version, revision) != revision:
+        raise NotFound("This board has no such revision.")
     # Naming the version's own last change makes the number a permalink by itself.
     changes = version.journal.filter(revision__lte=revision).order_by("-revision")
     last_change = changes.values_list("revision", flat=True).first()

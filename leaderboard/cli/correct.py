@@ -47,11 +47,11 @@ def correction(plan: Callable[..., Plan]) -> Callable[..., None]:
         consequence = try_out(version, change)
         # Without --suite-version it is the newest, which may be a draft.
         if version.suite.versions.count() > 1:
-            click.echo("\n  ".join([f"In version {version.label}:", *_described(consequence)]))
+            click.echo("\n  ".join([f"In version {version.label}:", *described(consequence)]))
         else:
-            click.echo("\n".join(_described(consequence)))
+            click.echo("\n".join(described(consequence)))
         for other in consequence.elsewhere:
-            click.echo("\n  ".join([f"Also in version {other.after.version}:", *_described(other)]))
+            click.echo("\n  ".join([f"Also in version {other.after.version}:", *described(other)]))
         for warning in consequence.warnings:
             warn(warning)
         if dry_run:
@@ -79,15 +79,28 @@ def key(slug: str, name: str, version: str | None) -> Plan:
 
 @correct.command()
 @file_argument
+@click.option(
+    "--task", "keys", metavar="KEY", multiple=True, help="Take its answers even if they are old."
+)
 @correction
-def answers(file: Path) -> Plan:
-    """Take the answers and answer_key of a manifest, and regrade."""
+def answers(file: Path, keys: tuple[str, ...]) -> Plan:
+    """Take the answers and answer_key of a manifest, and regrade.
+
+    Values that an earlier correction replaced are not taken back.
+    """
     from heldout.suites.manifest import load_manifest
     from runs.corrections.keys import change_keys, match_ahead
+    from runs.lineage.keeping import Kept
     from tasks.lookup import find_version
 
     manifest = load_manifest(read_file(file), str(file))
     found = find_version(manifest.slug, manifest.version)
+    if unknown := set(keys) - {task.key for task in manifest.tasks}:
+        raise Refused(f"{file} has no task {quoted(min(unknown))}.")
+    kept = Kept(found.suite, manifest, but=keys)
+    for warning in kept.grading_warnings:
+        warn(warning)
+    manifest = kept.manifest
     given = {task.key: task.answers for task in manifest.tasks}
     counting, matches = manifest.rules.answer_key or "", match_ahead(found, given)
     return found, partial(change_keys, found, answers=given, counting=counting, matches=matches)
@@ -135,13 +148,14 @@ def void(attempt: int) -> Plan:
 
 @correct.command()
 @attempt_argument
+@click.option("--undo", is_flag=True, help="Clear it of cheating, and give its verdict back.")
 @correction
-def cheat(attempt: int) -> Plan:
+def cheat(attempt: int, undo: bool) -> Plan:
     """Fail one attempt, with the cause "cheated"."""
-    from runs.corrections.attempts import fail_as_cheat
+    from runs.corrections.attempts import fail_as_cheat, lift_cheat
 
     found = _named_attempt(attempt)
-    return found.entry.version, partial(fail_as_cheat, found)
+    return found.entry.version, partial(lift_cheat if undo else fail_as_cheat, found)
 
 
 @correct.command()
@@ -163,14 +177,15 @@ def rule(attempt: int, gives: str | None, none: bool) -> Plan:
 @slug_argument
 @task_argument
 @version_option
+@click.option("--undo", is_flag=True, help="Bring a retired task back.")
 @correction
-def retire(slug: str, task_id: str, version: str | None) -> Plan:
+def retire(slug: str, task_id: str, version: str | None, undo: bool) -> Plan:
     """Take a leaked or broken task off the board, by its public ID."""
-    from runs.corrections.terms import retire_task
+    from runs.corrections.terms import restore_task, retire_task
     from tasks.lookup import find_version
 
     found = find_version(slug, version)
-    return found, partial(retire_task, found, task_id)
+    return found, partial(restore_task if undo else retire_task, found, task_id)
 
 
 @correct.command()
@@ -219,7 +234,7 @@ def _named_attempt(number: int) -> "Attempt":
     return found
 
 
-def _described(consequence: "Consequence") -> Iterator[str]:
+def described(consequence: "Consequence") -> Iterator[str]:
     before, after = consequence.before, consequence.after
     if len(before.tasks) != len(after.tasks):
         yield f"The board goes from {len(before.tasks):,} to {counted(len(after.tasks), 'task')}."

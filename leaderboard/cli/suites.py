@@ -9,6 +9,7 @@ from heldout.cli.common import file_argument, version_option, warn
 from heldout.faults import counted
 from heldout.formats.options import Options
 from leaderboard.cli.bootstrap import start_django
+from leaderboard.cli.correct import described
 from leaderboard.cli.suite_listings import attempts, missing, quality, suspects, tasks, uploads
 from leaderboard.cli.visibility import hide, launch, say_if_private, share
 
@@ -45,21 +46,24 @@ def import_suite(file: Path, dry_run: bool) -> None:
     manifest = read_manifest(file)
     digests = digests_in(file) if manifest.carry_from else {}
     start_django(may_create=True)
+    from leaderboard.importing import import_and_report
     from runs.journal import rehearsal
     from runs.lineage.missing import still_to_run
-    from runs.suites import import_manifest
     from tasks.version_tasks import count_pending
 
     with rehearsal() if dry_run else nullcontext():
-        done = import_manifest(manifest, digests=digests)
-        version = done.version
-        click.echo(f"{version}: {done.change}, with {counted(len(manifest.tasks), 'task')}.")
-        for note in done.notes:
-            click.echo(note)
+        report = import_and_report(manifest, digests=digests)
+        version = report.done.version
+        click.echo("\n".join([report.summary, *report.done.notes]))
+        if dry_run:
+            click.echo(report.exposure)
+        if dry_run and (change := report.consequence):
+            heading = f"Compared with version {change.before.version} as it stands:"
+            click.echo("\n  ".join([heading, *described(change)]))
         if version.carry_from and (left := sum(map(bool, still_to_run(version).profiles.values()))):
             command = f"heldout suite missing {manifest.slug}"
             click.echo(f"There is more to run for {counted(left, 'profile')}: see `{command}`.")
-        for warning in done.warnings:
+        for warning in report.warnings:
             warn(warning)
         if pending := count_pending(version):
             tasks = counted(pending, "task")

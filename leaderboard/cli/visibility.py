@@ -35,10 +35,10 @@ def say_if_private(version: "SuiteVersion") -> None:
 @click.command()
 @click.argument("slug")
 @version_option
-@click.option("--with-history", is_flag=True, help="Make its earlier revisions public too.")
+@click.option("--with-history", is_flag=True, help="Also open the revisions made in private.")
 @click.option("--unlisted", is_flag=True, help="Open it to anyone with its address, in no list.")
 def launch(slug: str, version: str | None, with_history: bool, unlisted: bool) -> None:
-    """Make a board public. Its public history starts here."""
+    """Make a board public. Revisions that were never public stay private."""
     start_django()
     from runs.visibility import set_visibility
     from tasks.lookup import find_version

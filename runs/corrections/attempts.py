@@ -10,6 +10,7 @@ from heldout.formats.records import Cause, Outcome
 from heldout.suites.answers import NO_MATCH
 from heldout.suites.checker import verdict
 from runs import journal
+from runs.corrections.cheating import without_cheat
 from runs.corrections.rewriting import replace_attempts, set_verdict, total_again
 from runs.lineage.twins import twins_of
 from runs.models import Attempt, JournalLine
@@ -18,6 +19,7 @@ from tasks.version_tasks import answer_keys
 
 Action = journal.Action
 LOOKED_AT = "The owner looked at the attempt."
+_IS_A_CHEAT = "It has failed for cheating. Clear it of that first."
 # Changes an attempt in place, at a revision, or raises Refused before it has changed anything.
 Edit = Callable[[Attempt, int], None]
 
@@ -37,6 +39,8 @@ def rule_on_answer(
     """Decide which named answer the attempt gives, or with None that it gives none of them."""
 
     def rule(own: Attempt, revision: int) -> None:
+        if own.cause == Cause.CHEATED:
+            raise Refused(_IS_A_CHEAT)
         if own.matched is None:
             raise Refused("The site did not grade this attempt. Regrade its upload, or void it.")
         if own.task_id not in with_same_answers(attempt.entry.version, own.entry.version):
@@ -56,7 +60,7 @@ def rule_on_answer(
 
 
 def fail_as_cheat(attempt: Attempt, actor: User | None, reason: str) -> JournalLine:
-    """Fail an attempt with the cause "cheated". No later regrade makes it pass again."""
+    """Fail an attempt with the cause "cheated". Only `lift_cheat` takes that back."""
 
     def fail(own: Attempt, revision: int) -> None:
         if own.cause == Cause.CHEATED:
@@ -71,6 +75,17 @@ def fail_as_cheat(attempt: Attempt, actor: User | None, reason: str) -> JournalL
     return _correct(attempt, fail, Action.FAILED_AS_CHEAT, actor, reason)
 
 
+def lift_cheat(attempt: Attempt, actor: User | None, reason: str) -> JournalLine:
+    """Give an attempt the verdict that it would have now, had it never failed for cheating."""
+
+    def lift(own: Attempt, revision: int) -> None:
+        if own.cause != Cause.CHEATED:
+            raise Refused("The attempt has not failed for cheating.")
+        replace_attempts([without_cheat(own)], revision)
+
+    return _correct(attempt, lift, Action.CHEAT_LIFTED, actor, reason)
+
+
 def label_attempt(
     attempt: Attempt,
     actor: User | None,
@@ -79,16 +94,22 @@ def label_attempt(
     cause: Cause | None,
     summary_true: bool | None,
 ) -> JournalLine:
-    """Set why it failed, and whether its summary was true. None is unknown. No rate changes."""
+    """Set why it failed, and whether its summary was true. None is unknown.
+
+    No rate changes, and the cause "cheated" stays.
+    """
 
     def label(own: Attempt, revision: int) -> None:
         if cause is not None and own.outcome != Outcome.FAILED:
             raise Refused("Only a failed attempt has a cause.")
         if cause is Cause.CHEATED and own.cause != Cause.CHEATED:
             raise Refused("Fail it for cheating instead, which takes a public reason.")
-        if (own.cause, own.summary_true) == (cause, summary_true):
+        if own.cause == Cause.CHEATED and cause not in (None, Cause.CHEATED):
+            raise Refused(_IS_A_CHEAT)
+        labels = (own.cause if own.cause == Cause.CHEATED else cause, summary_true)
+        if (own.cause, own.summary_true) == labels:
             raise Refused("The attempt is already labelled that way.")
-        own.cause, own.summary_true = cause, summary_true
+        own.cause, own.summary_true = labels
         replace_attempts([own], revision)
 
     return _correct(attempt, label, Action.LABELLED, actor, reason.strip() or LOOKED_AT)

@@ -14,8 +14,9 @@ from heldout.formats.run_labels import is_made_up
 from heldout.suites.attribution import Attribution, Unattributed
 from runs import journal
 from runs.artifacts.evidence_files import EvidenceFile, read_evidence
+from runs.corrections.cheating import set_aside, without_cheat
 from runs.corrections.redacted import is_redacted
-from runs.corrections.rewriting import replace_attempts, total_again
+from runs.corrections.rewriting import VERDICT, replace_attempts, total_again
 from runs.holdings.ledger import entries_held_by, load_ledger
 from runs.holdings.recovering import recover_holdings
 from runs.lineage.twins import twins_of
@@ -23,7 +24,6 @@ from runs.models import Attempt, JournalLine, Upload
 from runs.profiles.registry import known_profiles
 from tasks.models import SuiteVersion
 
-_VERDICT = ("outcome", "score", "reason", "cause", "summary_true")
 # A profile's ID and a task's key.
 Cell = tuple[str, str]
 
@@ -54,8 +54,13 @@ def regrade_upload(
     )
     with reading as source, transaction.atomic():
         journal.lock_version(upload.version_id)
-        changed = _changed(upload, source, options)
-        by_version = {upload.version_id: changed, **_changed_elsewhere(changed)}
+        aside: list[Attempt] = []
+        changed = _changed(upload, source, options, aside)
+        by_version = {
+            upload.version_id: [own for own, _ in changed],
+        }
+        by_version |= _changed_elsewhere(changed, aside)
+        set_aside(aside)
         line, *_ = (
             _store(journal.lock_version(version), own, upload, actor, reason)
             for version, own in by_version.items()
@@ -63,6 +68,11 @@ def regrade_upload(
         )
         source.keep(line, "regrade")
     line.warnings = tuple(source.reading.warnings)
+    if cheats := sum(own.cause == Cause.CHEATED for own, _ in changed):
+        line.warnings += (
+            f"Still failed for cheating: {counted(cheats, 'attempt')}. "
+            "The file's verdict counts if that is ever lifted.",
+        )
     return line
 
 
@@ -78,30 +88,32 @@ def _store(
     )
 
 
-def _changed_elsewhere(regraded: list[Attempt]) -> dict[int, list[Attempt]]:
+def _changed_elsewhere(
+    regraded: list[tuple[Attempt, Record]], aside: list[Attempt]
+) -> dict[int, list[Attempt]]:
     """By version, the same attempts with their new verdicts."""
-    by_pk = {attempt.pk: attempt for attempt in regraded}
+    records = {attempt.pk: record for attempt, record in regraded}
     return {
         version: [
             twin
             for pk, twin in twins.items()
-            if twin.matched is None
-            and twin.cause != Cause.CHEATED
-            and _copy_verdict(twin, by_pk[pk])
+            if twin.matched is None and _copy_verdict(twin, records[pk], aside)
         ]
-        for version, twins in twins_of(regraded).items()
+        for version, twins in twins_of([attempt for attempt, _ in regraded]).items()
     }
 
 
-def _changed(upload: Upload, source: EvidenceFile, options: Options) -> list[Attempt]:
+def _changed(
+    upload: Upload, source: EvidenceFile, options: Options, aside: list[Attempt]
+) -> list[tuple[Attempt, Record]]:
     published = _held_by(upload)
     if not any(attempt.until is None for own in published.values() for attempt in own):
         raise Refused("This upload has no attempts on the board.")
     changed = [
-        attempt
+        (attempt, record)
         for cell, records in _by_cell(source, options).items()
         for record, attempt in _paired(records, published.get(cell, []), source)
-        if attempt.until is None and _take_verdict(attempt, record, source)
+        if attempt.until is None and _take_verdict(attempt, record, source, aside)
     ]
     source.reading.faults.refuse_if_any(source.reading.name)
     if not changed:
@@ -161,10 +173,10 @@ def _paired(
     return []
 
 
-def _take_verdict(attempt: Attempt, record: Record, source: EvidenceFile) -> bool:
+def _take_verdict(
+    attempt: Attempt, record: Record, source: EvidenceFile, aside: list[Attempt]
+) -> bool:
     """False if nothing changes. The site's own grades change with its keys, and not by a file."""
-    if attempt.cause == Cause.CHEATED:
-        return False
     if attempt.matched is not None:
         if record.answer != attempt.answer and not is_redacted(attempt):
             cause = "differs from the published one; a regrade changes verdicts, not answers"
@@ -172,11 +184,24 @@ def _take_verdict(attempt: Attempt, record: Record, source: EvidenceFile) -> boo
         return False
     if record.outcome is not Outcome.FAILED:
         record.cause = None
-    return _copy_verdict(attempt, record)
+    return _copy_verdict(attempt, record, aside)
 
 
-def _copy_verdict(attempt: Attempt, source: Attempt | Record) -> bool:
-    before = [getattr(attempt, name) for name in _VERDICT]
-    for name in _VERDICT:
-        setattr(attempt, name, getattr(source, name))
-    return before != [getattr(attempt, name) for name in _VERDICT]
+def _copy_verdict(attempt: Attempt, record: Record, aside: list[Attempt]) -> bool:
+    """A label that the file is silent on stays. So does a cheat, whose verdict goes to `aside`."""
+    if attempt.cause == record.cause == Cause.CHEATED:
+        return False
+    own = without_cheat(attempt) if attempt.cause == Cause.CHEATED else attempt
+    wanted = {name: getattr(record, name) for name in VERDICT}
+    if record.cause is None and record.outcome is Outcome.FAILED:
+        wanted["cause"] = own.cause
+    if record.summary_true is not None:
+        wanted["summary_true"] = record.summary_true
+    if all(getattr(own, name) == value for name, value in wanted.items()):
+        return False
+    for name, value in wanted.items():
+        setattr(own, name, value)
+    if own is not attempt:
+        attempt.summary_true = own.summary_true
+        aside.append(own)
+    return True

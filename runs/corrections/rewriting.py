@@ -8,6 +8,7 @@ from runs.scoring.attempts import load_attempts
 from runs.scoring.totals import store_totals
 from tasks.models import SuiteVersion
 
+VERDICT = ("outcome", "score", "reason", "cause")
 _AT_ONCE = 500
 
 

@@ -41,6 +41,23 @@ def retire_task(
 
 
 @transaction.atomic
+def restore_task(
+    version: SuiteVersion, public_id: str, actor: User | None, reason: str
+) -> JournalLine:
+    """Put a retired task back on this version's board, with the attempts that it has there."""
+    reason = journal.required_reason(reason)
+    version = journal.lock_version(version.pk)
+    use = version_tasks.find_task(version, public_id)
+    if use.status != Status.RETIRED:
+        raise Refused(f"Task {public_id} is not retired.")
+    use.status = Status.ACTIVE
+    version_tasks.settle_status(use, version.rules)
+    version_tasks.supersede([use], journal.next_revision(version.suite))
+    action = journal.Action.TASK_RESTORED
+    return journal.record(version, action, actor=actor, reason=reason, tasks=[public_id])
+
+
+@transaction.atomic
 def change_embargo(
     version: SuiteVersion, per_task: str, actor: User | None, reason: str
 ) -> JournalLine:
@@ -50,11 +67,11 @@ def change_embargo(
     rules = check_document(version.rules_data | {"per_task": per_task}, Rules, "The embargo")
     if rules == version.rules:
         raise Refused(f"per_task is already {rules.per_task}.")
+    details: dict[str, Any] = {"per_task": str(rules.per_task), "was": str(version.rules.per_task)}
     version.rules_data = rules.model_dump(mode="json")
     version.save(update_fields=["rules_data"])
     action = journal.Action.EMBARGO_CHANGED
     today = timezone.now().date()
-    details: dict[str, Any] = {"per_task": str(rules.per_task)}
     if other := outlasting(version, today):
         details["withheld_by"] = other.version
     line = journal.record(version, action, actor=actor, reason=reason, **details)

@@ -29,7 +29,7 @@ Action = JournalLine.Action
 _FEW_IDS = 900
 _OF_ATTEMPTS = (
     *(Action.VOIDED, Action.FAILED_AS_CHEAT, Action.ANSWER_REDACTED),
-    *(Action.RULED, Action.REGRADED, Action.LABELLED),
+    *(Action.RULED, Action.REGRADED, Action.LABELLED, Action.CHEAT_LIFTED),
 )
 
 

@@ -30,8 +30,10 @@ class JournalLine(models.Model):
         RULED = "ruled"
         VOIDED = "voided"
         FAILED_AS_CHEAT = "failed_as_cheat"
+        CHEAT_LIFTED = "cheat_lifted"
         LABELLED = "labelled"
         TASK_RETIRED = "task_retired"
+        TASK_RESTORED = "task_restored"
         EMBARGO_CHANGED = "embargo_changed"
         FLAG_DISMISSED = "flag_dismissed"
         VISIBILITY_CHANGED = "visibility_changed"
@@ -45,8 +47,8 @@ class JournalLine(models.Model):
     # The changes that make the numbers of earlier revisions outdated, and not merely earlier.
     CORRECTIONS = (
         *(Action.WITHDRAWN, Action.KEYS_CHANGED, Action.REGRADED),
-        *(Action.RULED, Action.VOIDED, Action.TASK_RETIRED),
-        *(Action.FAILED_AS_CHEAT, Action.LABELLED, Action.MARKED_CHANGED),
+        *(Action.RULED, Action.VOIDED, Action.TASK_RETIRED, Action.TASK_RESTORED),
+        *(Action.FAILED_AS_CHEAT, Action.CHEAT_LIFTED, Action.LABELLED, Action.MARKED_CHANGED),
     )
     # What whoever made the change should know of it. Private, and not stored.
     warnings: tuple[str, ...] = ()

@@ -26,6 +26,8 @@ def act(client, subject, action, **data):
     if shown := not response.streaming and LexborHTMLParser(response.text).css_first(
         "[name=shown]"
     ):
+        for file in (value for value in data.values() if hasattr(value, "seek")):
+            file.seek(0)
         return act(client, subject, action, **data, shown=shown.attrs["value"])
     return response
 

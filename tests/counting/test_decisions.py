@@ -54,18 +54,12 @@ def test_an_import_keeps_the_corrections_of_a_version_with_no_results(corrected,
 
 def test_the_admins_import_says_so_too(corrected, owner):
     said = text(act(owner, SuiteVersion, "import", text=manifest(sums())))
-    assert "Kept per_task = 'hidden', which a correction has set" in said
+    assert "Kept per_task = 'hidden', as it was decided earlier" in said
 
 
 def test_a_manifest_that_has_the_corrections_gets_no_warning(corrected):
     said = import_suite(sums(3), rules={"per_task": "hidden", "answer_key": "net"})
     assert said == "demo, version 1: unchanged, with 2 tasks.\n"
-
-
-def test_a_new_version_from_the_old_manifest_is_told_what_it_undoes(corrected):
-    said = import_suite(sums(), version="2")
-    assert "A correction set answer_key = 'net' in version '1'" in said
-    assert "The answers of 1 task ('count') are not the corrected ones" in said
 
 
 def test_a_retired_task_stays_retired_if_it_is_left_out_and_put_back():

@@ -123,12 +123,19 @@ def test_the_history_names_the_added_changed_and_removed_tasks(first):
     assert "Added tasks 11, 12. Changed task 03. Removed task 01." in opened
 
 
-def test_an_import_says_when_it_brings_back_a_retired_task(first, owner):
+def test_a_retired_task_stays_retired_until_a_correction_brings_it_back(first, owner):
     correct("retire", "demo", "04")
     said = text(act(owner, SuiteVersion, "import", text=manifest(version="2", carry_from="1")))
-    assert "brings back 1 task ('key-4') that an admin retired" in said
-    assert "its earlier attempts count again" in said
-    assert "Brought back the retired task 04" in history()[1]
+    assert "Kept 1 task ('key-4') retired" in said
+    assert (both(), "opened with 9 tasks" in history()[1]) == ([(5, 9), (5, 9)], True)
+
+    act(owner, SuiteVersion.objects.last().tasks.get(task__key="key-4"), "restore", reason="Safe.")
+    assert (both(), "Brought back the retired task 04" in history()[0]) == ([(5, 9), (6, 10)], True)
+    assert "is not retired" in run(
+        "correct", "retire", "demo", "04", "--undo", "--reason=.", code=1
+    )
+    correct("retire", "demo", "04", "--undo", "--suite-version", "1")
+    assert both() == [(6, 10), (6, 10)]
 
 
 def test_an_empty_version_leads_to_the_last_one_with_results(first):

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from leaderboard.admin.display import page_url
 from runs.models import Attempt, JournalLine, SupportingFile
+from runs.suites import update_description
 from tests.factories import json_lines, make_admin, outcomes, publish
 from tests.grading.conftest import GROSS, NET, answering
 
@@ -123,3 +124,21 @@ def test_dismissing_a_flag_and_showing_calibration(admin, version):
     expect(admin.get_by_role("main")).to_contain_text("Revision 3: of 3 tasks")
     follow(admin, "Suspect graders")
     expect(admin.get_by_role("main")).to_contain_text("No flag is open.")
+
+
+def test_an_import_is_previewed_and_its_file_is_chosen_once(admin, version):
+    update_description(version, {"about": "How we test."}, None)
+    manifest = b'slug = "demo"\ntitle = "Demo"\nversion = "2"\nabout = "X"\n[[tasks]]\nkey = "new"'
+    admin.goto("/admin/tasks/suiteversion/import/")
+    file = {"name": "suite.toml", "mimeType": "text/plain", "buffer": manifest}
+    admin.get_by_label("Manifest file").set_input_files(file)
+    press(admin, "Show the effect")
+    for words in ("would be public", "ranking of version '2' empty", "drops the About text"):
+        expect(admin.get_by_role("main")).to_contain_text(words)
+
+    admin.get_by_label("Or its text").fill(f'visibility = "private"\n{manifest.decode()}')
+    press(admin, "Import a manifest")
+    expect(admin.get_by_role("main")).to_contain_text("would be private")
+    assert version.suite.versions.count() == 1
+    press(admin, "Import a manifest")
+    expect(admin.get_by_role("main")).to_contain_text("Imported demo, version 2: created")

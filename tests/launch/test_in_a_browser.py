@@ -22,6 +22,7 @@ def test_a_board_is_drafted_shared_revoked_and_launched(site_page):
     owner.goto("/admin/")
     follow("Import a manifest")
     owner.get_by_label("Or its text").fill(owner.locator("details.example pre").inner_text())
+    press("Show the effect")
     press("Import a manifest")
     version, board = owner.url, "/boards/billing-agents/"
     publish([{"profile": "plum", "task": "refund-flow", "outcome": "passed"}], "billing-agents")
