@@ -64,7 +64,6 @@ NOT_FOLLOWED = {
     },
     "gating.md": {"name: Evaluate": "Needs GitHub Actions"},
     "hosting.md": {"heldout suite import examples/stripe-benchmark": "Needs a download"},
-    "launching.md": {"name: Board": "Needs GitHub Actions: tests/launch runs its heldout lines"},
     "methodology.md": {"(p + z²": PICTURE, "n = min(": PICTURE},
     "operating.md": {
         "cat > .env": "Needs Docker: tests/operating checks its settings",

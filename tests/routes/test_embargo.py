@@ -49,7 +49,7 @@ def test_swapping_two_tasks_results_changes_no_byte(client, per_task, differs):
 
 def test_no_revision_or_other_version_shows_a_task_to_a_visitor_or_a_submitter(client):
     world = plant(per_task="hidden")
-    make_suite(tasks=["planted-key-1", "new"], version="2")
+    make_suite(tasks=["planted-key-1", "new"], version="2", rules={"per_task": "public"})
     publish([{"profile": "alpha", "task": key, "score": 1} for key in ("planted-key-1", "new")])
     client.force_login(world.users["submitter"])
     for revision in range(JournalLine.objects.count()):
