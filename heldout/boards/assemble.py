@@ -21,7 +21,6 @@ from heldout.boards.values import (
     PublicProfile,
     PublicRules,
     SetAside,
-    time_of,
 )
 from heldout.suites.manifest import AttemptRule, Rules, Visibility
 
@@ -99,8 +98,6 @@ def assemble_board(
         rules=rules,
         category=category,
         categories=tuple(categories),
-        first_run=time_of(grid.first_finished_at),
-        last_run=time_of(grid.last_finished_at),
         tasks=tuple(tasks.values()),
         rows=tuple(rows[index] for index in order),
         set_aside=parts.set_aside,

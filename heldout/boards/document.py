@@ -107,6 +107,7 @@ class BoardDocument(BaseModel):
         description="The smallest true gap between two rates that these tasks show 80% of the "
         "time. Null with under two ranked profiles, or too few tasks to show any.",
     )
+    filters: dict[str, str] = Field({}, description="Those that chose the rows that this is about.")
 
 
 class CellRecord(NamedTuple):
@@ -162,6 +163,7 @@ def board_document(board: Board) -> BoardDocument:
         about=board.about,
         visibility=board.visibility,
         smallest_difference=smallest_difference_of(board),
+        filters=dict(board.filters),
     )
 
 

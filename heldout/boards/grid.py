@@ -11,7 +11,7 @@ from heldout.boards.cells import BLOCK, Cells, CellValues, cell_means
 from heldout.boards.columns import MEASURES
 from heldout.boards.tasks import Tasks, task_places
 from heldout.boards.totals import CELL, CellTotals
-from heldout.boards.values import Breakdown, PublicPrice, PublicRules, known
+from heldout.boards.values import Breakdown, PublicPrice, PublicRules, known, time_of
 from heldout.formats.records import Cause
 from heldout.stats.arrays import Counts, Floats
 from heldout.stats.basics import ratio
@@ -34,8 +34,6 @@ class Grid:
     row_captured: Counts
     row_per_attempt: Floats
     breakdowns: list[Breakdown]
-    first_finished_at: float
-    last_finished_at: float
     # For each stored cell, and never part of a Board. Its value if ungraded attempts had failed;
     # whether a failure gives another of the task's answers, or is put down to the grader; and the
     # gist of its latest wrong answer.
@@ -67,14 +65,8 @@ def lay_out(
     # Threads share a board, so nothing may write to it.
     for array in vars(values).values():
         array.flags.writeable = False
-    stops, times = np.cumsum(sizes := whole.pop("sizes")), whole.pop("times")
-    return Grid(
-        Cells(len(tasks), values, stops - sizes, stops),
-        breakdowns=breakdowns,
-        first_finished_at=np.fmin.reduce(times),
-        last_finished_at=np.fmax.reduce(times),
-        **whole,
-    )
+    stops = np.cumsum(sizes := whole.pop("sizes"))
+    return Grid(Cells(len(tasks), values, stops - sizes, stops), breakdowns=breakdowns, **whole)
 
 
 def _batches(
@@ -153,12 +145,15 @@ def _laid_out(
     if tokenless.any():
         cells = Cells(len(units), values, starts, stops).pick(np.flatnonzero(tokenless))
         without[tokenless > 0] = _rates(cells, under_rule("value_without_tokenless"), units, rules)
+    first, last = np.full((2, len(sizes)), np.nan)
+    first[sizes > 0] = np.fmin.reduceat(records["first_finished_at"], starts[sizes > 0])
+    last[sizes > 0] = np.fmax.reduceat(records["last_finished_at"], starts[sizes > 0])
     names = ("reasons", "causes", "summaries_checked", "summaries_untrue")
-    columns = [*(by_row(records[name]) for name in names), tokenless, without]
+    columns = [*(by_row(records[name]) for name in names), tokenless, without, first, last]
     return vars(values) | {
         "breakdowns": [
-            Breakdown(reasons, causes, checked, untrue, failures, known(rate))
-            for reasons, causes, checked, untrue, failures, rate in zip(
+            Breakdown(reasons, causes, checked, untrue, failures, known(rate), *map(time_of, times))
+            for reasons, causes, checked, untrue, failures, rate, *times in zip(
                 *(column.tolist() for column in columns), strict=True
             )
         ],
@@ -167,10 +162,6 @@ def _laid_out(
         "row_sums": by_row(sums),
         "row_captured": by_row(captured),
         "row_per_attempt": ratio(by_row(np.nan_to_num(means)), by_row(~np.isnan(means))),
-        "times": [
-            np.fmin.reduce(records["first_finished_at"], initial=np.nan),
-            np.fmax.reduce(records["last_finished_at"], initial=np.nan),
-        ],
         "floor": under_rule("floor"),
         "other_answer": records["other_answers"] > 0,
         "grader_mismatch": records["causes"][:, Cause.GRADER_MISMATCH] > 0,

@@ -1,7 +1,7 @@
 """What a board holds. Nothing here has a place for a prompt, an answer or a group's name."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from typing import Literal, TypedDict
 
@@ -223,6 +223,10 @@ class Provenance:
             return "self_reported"
         return "verified" if self.verified_runs == self.runs else "partly_verified"
 
+    @property
+    def is_checked(self) -> bool:
+        return self.runs in (self.owner_runs, self.verified_runs)
+
 
 @dataclass(frozen=True)
 class Row(AttemptTotals):
@@ -260,6 +264,9 @@ class Breakdown:
     # Failures that used no tokens, and the rate if they had never been run.
     tokenless_failures: int
     rate_without_tokenless: float | None
+    # When its first and its latest attempt finished.
+    first_run: datetime | None
+    last_run: datetime | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -280,8 +287,6 @@ class Board:
     category: str | None
     # Those that may be asked for.
     categories: tuple[str, ...]
-    first_run: datetime | None
-    last_run: datetime | None
     # In the natural order of their IDs.
     tasks: tuple[PublicTask, ...]
     # In rank order or as sorted, then the unranked.
@@ -299,10 +304,30 @@ class Board:
     revised_at: datetime | None = None
     # If a visitor has filtered or sorted the rows, the board that they come from.
     narrowed_from: "Board | None" = None
+    # What they asked for, as in the address.
+    filters: Mapping[str, str] = field(default_factory=dict)
+    # If they have sorted the rows, the same ones in rank order.
+    unsorted: "Board | None" = None
 
     @property
     def whole(self) -> "Board":
         return self.narrowed_from or self
+
+    @property
+    def in_rank_order(self) -> "Board":
+        return self.unsorted or self
+
+    @property
+    def hides_rows(self) -> bool:
+        return len(self.rows) < len(self.whole.rows)
+
+    @property
+    def first_run(self) -> datetime | None:
+        return min(filter(None, (row.breakdown.first_run for row in self.rows)), default=None)
+
+    @property
+    def last_run(self) -> datetime | None:
+        return max(filter(None, (row.breakdown.last_run for row in self.rows)), default=None)
 
     @property
     def embargoed(self) -> bool:
@@ -323,7 +348,9 @@ class Board:
 
     @property
     def leaders(self) -> list[Row]:
-        return [row for row in self.rows if row.rank == 1]
+        """Those that rank highest of the rows in view."""
+        best = min((row.rank for row in self.rows if row.rank), default=1)
+        return [row for row in self.rows if row.rank == best]
 
     @property
     def attempts(self) -> int:

@@ -14,6 +14,7 @@ from heldout.boards.values import (
     PublicProfile,
     PublicRules,
 )
+from heldout.faults import counted
 
 
 def setup(profile: PublicProfile) -> list[str]:
@@ -37,6 +38,32 @@ def metric_name(rules: PublicRules) -> str:
 
 def attempts_name(rule: str, best_of: int) -> str:
     return {"all": "all attempts", "latest": "latest attempt", "best": f"best of {best_of}"}[rule]
+
+
+def scope_of(board: Board) -> str:
+    """How a headline begins when it is about only part of the board. Otherwise empty."""
+    parts = [f"in the category {board.category}"] if board.category else []
+    if board.hides_rows:
+        several = f"among the {len(board.rows):,} configurations shown"
+        parts.append("with only one configuration shown" if len(board.rows) == 1 else several)
+    scope = ", ".join(parts)
+    return scope[:1].upper() + scope[1:]
+
+
+def lower_first(text: str) -> str:
+    return text[:1].lower() + text[1:]
+
+
+def filter_of(board: Board) -> str:
+    """Such as "harness Loom and reviewer none". Empty without a filter."""
+    models = {row.profile.model: row.profile.model_name for row in board.whole.rows}
+
+    def part(name: str, value: str) -> str:
+        if name == "only":
+            return counted(len(set(value.split(","))), "chosen configuration")
+        return f"{name} {clipped(models[value] if name == 'model' else value, 60)}"
+
+    return " and ".join(part(*each) for each in board.filters.items())
 
 
 @once_per_board
@@ -114,6 +141,13 @@ def provenance_of(source: Provenance) -> str:
         return "verified"
     others = "partly verified" if source.verified_runs else "self-reported"
     return f"partly run by the owner, else {others}" if source.owner_runs else others
+
+
+def reported(source: Provenance) -> str:
+    """Empty if the owner ran or verified the row's runs."""
+    if source.is_checked:
+        return ""
+    return "partly self-reported" if source.owner_runs or source.verified_runs else "self-reported"
 
 
 def cost_of(totals: AttemptTotals) -> str:

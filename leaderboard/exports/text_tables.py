@@ -6,6 +6,7 @@ from django.conf import settings
 
 from heldout.boards import notation, wording
 from heldout.boards.values import Board, Row
+from leaderboard.pages.excerpt import Excerpt
 from leaderboard.pages.ranking import Ranking
 
 _LATEX = {
@@ -15,16 +16,16 @@ _LATEX = {
 }
 
 
-def as_markdown(board: Board, url: str) -> str:
-    headings, *rows = ([_in_markdown(cell) for cell in line] for line in _table(board))
+def as_markdown(excerpt: Excerpt, url: str) -> str:
+    headings, *rows = ([_in_markdown(cell) for cell in line] for line in _table(excerpt))
     rule = ["--:", ":--", *["--:"] * (len(headings) - 2)]
     lines = [f"| {' | '.join(cells)} |" for cells in (headings, rule, *rows)]
-    return "\n".join([*lines, "", f"{_in_markdown(_caption(board))} Source: <{url}>", ""])
+    return "\n".join([*lines, "", f"{_in_markdown(_caption(excerpt))} Source: <{url}>", ""])
 
 
-def as_latex(board: Board, url: str) -> str:
-    headings, *rows = (" & ".join(map(_in_latex, line)) + r" \\" for line in _table(board))
-    columns = "rl" + "r" * (len(_table(board)[0]) - 2)
+def as_latex(excerpt: Excerpt, url: str) -> str:
+    headings, *rows = (" & ".join(map(_in_latex, line)) + r" \\" for line in _table(excerpt))
+    columns = "rl" + "r" * (len(_table(excerpt)[0]) - 2)
     lines = [
         r"% Needs \usepackage{booktabs}",
         r"\begin{table}",
@@ -32,7 +33,7 @@ def as_latex(board: Board, url: str) -> str:
         rf"\begin{{tabular}}{{{columns}}}",
         *(r"\toprule", headings, r"\midrule", *rows, r"\bottomrule"),
         r"\end{tabular}",
-        rf"\caption{{{_in_latex(_caption(board))} Source: \texttt{{{_in_latex(url)}}}}}",
+        rf"\caption{{{_in_latex(_caption(excerpt))} Source: \texttt{{{_in_latex(url)}}}}}",
         r"\end{table}",
     ]
     return "\n".join([*lines, ""])
@@ -61,12 +62,16 @@ def as_bibtex(board: Board, url: str) -> str:
     )
 
 
-def _table(board: Board) -> list[list[str]]:
+def _table(excerpt: Excerpt) -> list[list[str]]:
+    board = excerpt.board
     has_cost, alike = "cost" in Ranking(board, board.rows).measures, wording.lookalikes(board)
 
     def line(row: Row) -> list[str]:
         name = wording.full_name(row.profile) + f" ({row.profile.id})" * (row.profile.id in alike)
-        figures = [notation.percent(row.rate), notation.interval(row.interval), f"{row.tasks:,}"]
+        if reported := excerpt.reported(row):
+            name += f" ({reported})"
+        tasks = f"only {fewer}" if (fewer := excerpt.fewer_tasks(row)) else f"{row.tasks:,}"
+        figures = [notation.percent(row.rate), notation.interval(row.interval), tasks]
         return [
             str(row.rank or notation.NO_RATE),
             name,
@@ -78,16 +83,19 @@ def _table(board: Board) -> list[list[str]]:
     return [[*headings, *["Cost per attempt"] * has_cost], *map(line, board.rows)]
 
 
-def _caption(board: Board) -> str:
+def _caption(excerpt: Excerpt) -> str:
+    board = excerpt.board
     title = f"{board.title}: {board.category}" if board.category else board.title
-    rule = wording.attempts_name(board.rules.attempts, board.rules.best_of)
     prices = [row.price.date for row in board.rows if row.price]
     estimate = (
-        f" Est. is from tokens, at prices up to {notation.day(max(prices))}." if prices else ""
+        f"Est. is from tokens, at prices up to {notation.day(max(prices))}." if prices else ""
     )
     day = notation.day(board.revised_at)
     edition = f"Version {board.version}, revision {board.revision}, {day}"
-    return f"{title}, counting {rule}. {edition}.{estimate}"
+    unranked = "A row with no rank covers too few tasks to be compared." * bool(board.unranked)
+    notes = [excerpt.choice, excerpt.all_reported, unranked, estimate]
+    parts = [f"{title}, {excerpt.counting}.", *notes, f"{edition}.", excerpt.correction]
+    return " ".join(filter(None, parts))
 
 
 def _in_markdown(text: str) -> str:

@@ -66,8 +66,12 @@ def _result(board: Board, row: Row) -> str:
     parts = [f"{notation.percent(row.rate)} ({notation.interval(row.interval)})"]
     if board.rules.attempts != "all":
         parts.append(wording.attempts_name(board.rules.attempts, board.rules.best_of))
+    if row.tasks < len(board.tasks):
+        parts.append(f"{row.tasks:,} of {len(board.tasks):,} tasks")
     place = f"rank {notation.rank_range(row.rank_range)} of {len(board.ranked):,}"
-    return " · ".join([*parts, place if row.rank else "unranked"])
+    return " · ".join(
+        filter(None, [*parts, place if row.rank else "unranked", wording.reported(row.provenance)])
+    )
 
 
 def _length(text: str) -> int:

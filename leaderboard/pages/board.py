@@ -52,11 +52,11 @@ def _context(page: TablePage, view: View) -> dict[str, object]:
     # Prefer a chart that draws most profiles over one with a more useful measure.
     chart = next((it for it in charts if len(it.drawn) >= max(2, len(it.dots) / 2)), None)
     return {
-        "opening": opening(board.whole, selection),
+        "opening": opening(board, selection),
         "carried": carried_by(board),
         "ranking": Ranking(board, board.rows, marks, can_tick, pair),
         "headings": headings_of(selection),
-        "health": health_section(board, selection, board.rows),
+        "health": health_section(board, selection),
         "chart": chart,
         "smallest_difference": smallest_difference_of(board),
         "tradeoffs_url": board_url(selection, "tradeoffs"),

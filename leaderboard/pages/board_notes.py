@@ -1,14 +1,13 @@
 """How the ranking page shows the verdict and the data-health notes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from heldout.boards import notation, wording
 from heldout.boards.analysis.health import DataHealth, health_of
 from heldout.boards.analysis.leaders import leaders_of
 from heldout.boards.analysis.verdict import sentence_of
-from heldout.boards.values import Board, Row
+from heldout.boards.values import Board
 from heldout.faults import counted
 from leaderboard.boards.selection import Selection
 from leaderboard.pages.links import board_url
@@ -33,7 +32,7 @@ def opening(board: Board, selection: Selection) -> dict[str, object]:
     if cheapest and cheapest.profile != leader:
         other, label = cheapest.profile, "Compare the first with the cheapest"
     else:
-        other, label = board.rows[1].profile.id, "Compare the first two"
+        other, label = board.in_rank_order.rows[1].profile.id, "Compare the first two"
     url = board_url(selection, "compare", a=leader, b=other)
     return context | {"compare_url": url, "compare_label": label}
 
@@ -60,13 +59,12 @@ def marks_by_profile(board: Board, selection: Selection) -> dict[str, list[Mark]
     return marks
 
 
-def health_section(board: Board, selection: Selection, rows: Sequence[Row]) -> dict[str, object]:
-    """The totals are the whole board's. Details are given for the rows that are shown."""
+def health_section(board: Board, selection: Selection) -> dict[str, object]:
     health = health_of(board)
     names = wording.short_names(board)
 
     def of_profiles(details: dict[str, str]) -> Few:
-        noted = [row.profile.id for row in rows if row.profile.id in details][:MOST_LISTED]
+        noted = [row.profile.id for row in board.rows if row.profile.id in details][:MOST_LISTED]
         return Few([(names[each], details[each]) for each in noted], len(details) - len(noted))
 
     def of_tasks(tasks: list[str] | None) -> Few:

@@ -58,11 +58,13 @@ def _pair(chosen: dict[str, str], view: View) -> dict[str, object]:
     return {
         **_picker(chosen, view.board, selection),
         "pair": pair,
+        "matches_nothing": False,
         "plan": plan_for(board, pair.a, pair.b) if is_open else None,
         "most_repeats": MOST_REPEATS,
         "prices": prices_of([a, b]),
         "table_url": board_url(only_them, "tasks", order="hardest"),
         "sides": {"A": a, "B": b},
+        "ahead": a if pair.verdict == "ahead" else b,
         "name_a": names[pair.a],
         "name_b": names[pair.b],
         "reach": _reach([pair]),

@@ -16,6 +16,7 @@ from leaderboard.boards.history import later_corrections
 from leaderboard.boards.selection import Moment, Selection
 from leaderboard.boards.summaries import cached_summary, last_with_results
 from leaderboard.page_cache import cached_response
+from leaderboard.pages.excerpt import Excerpt
 from leaderboard.pages.links import absolute, board_url
 from leaderboard.pages.menus import Address, menus_of, unfiltered
 from leaderboard.pages.rendering import render_page
@@ -97,12 +98,14 @@ def _shared(
         "tabs": _tabs(board, selection, "tasks" if route == "task" else route),
         "menus": menus_of(board, selection, from_start, route),
         "unfiltered_url": selection.listing.filters and from_start(unfiltered(selection)),
+        "matches_nothing": board.hides_rows and not board.rows and route != "history",
+        **scope_words(board),
         "lookalikes": wording.lookalikes(board),
         "short_names": wording.short_names(board),
         "colours": colours(board),
         "feed_url": board_url(Selection(board.slug, selection.version), "feed"),
         "link_preview": {
-            "description": "".join(sentence_of(board)),
+            "description": _description(Excerpt(board, view.moment)),
             "url": absolute(here(selection)),
             "image": picture,
         },
@@ -110,12 +113,32 @@ def _shared(
     }
 
 
+def scope_words(board: Board) -> dict[str, str]:
+    """For a note to say that it is about only some rows (`shown`), or some rows or tasks."""
+    return {
+        "shown": " shown" * board.hides_rows,
+        "in_view": " in this view" * bool(wording.scope_of(board)),
+    }
+
+
+def following(board: Board, selection: Selection) -> Selection:
+    """The same view of the board as it goes on changing, also for one who came by a permalink."""
+    is_newest = board.version == board.versions[-1]
+    is_default = is_newest and (board.visibility == "public" or len(board.versions) == 1)
+    return replace(selection, version=None if is_default else board.version, revision=None)
+
+
+def _description(excerpt: Excerpt) -> str:
+    rule = f"{excerpt.counting.capitalize()}." * (excerpt.board.rules.attempts != "all")
+    parts = [excerpt.correction, "".join(sentence_of(excerpt.board)), excerpt.choice, rule]
+    return " ".join(filter(None, parts))
+
+
 def _notices(view: View, here: Address) -> dict[str, object]:
     """About revisions of this version alone: another version's changes do not outdate it."""
     board, selection, moment = view
     is_newest = board.version == board.versions[-1]
-    is_default = is_newest and (board.visibility == "public" or len(board.versions) == 1)
-    current = replace(selection, version=None if is_default else board.version, revision=None)
+    current = following(board, selection)
     found: dict[str, object] = {
         "current_url": here(current),
         "last_with_results": last_with_results(cached_summary(selection.whole, moment), moment),

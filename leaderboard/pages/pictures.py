@@ -5,12 +5,12 @@ from functools import partial
 
 from django.http import HttpRequest, HttpResponse
 
-from heldout.boards.values import Board
 from leaderboard.boards.build import board_in_view
 from leaderboard.boards.gate import admit
 from leaderboard.exports.names import file_name
 from leaderboard.page_cache import cached_response
 from leaderboard.pages.errors import public_page
+from leaderboard.pages.excerpt import Excerpt
 from leaderboard.pages.scatter import usage_charts
 from leaderboard.pages.service import INERT
 from leaderboard.pictures.heatmap import heatmap_picture
@@ -21,19 +21,19 @@ from leaderboard.pictures.slide import as_png
 TYPES = {"svg": "image/svg+xml; charset=utf-8", "png": "image/png"}
 
 
-def _cost(board: Board) -> str:
+def _cost(excerpt: Excerpt) -> str:
     """Where no cost is known, tokens or time stand in, and the picture says so."""
-    charts = usage_charts(board)
-    return scatter_picture(next((chart for chart in charts if chart.drawn), charts[0]))
+    charts = usage_charts(excerpt.board)
+    return scatter_picture(excerpt, next((chart for chart in charts if chart.drawn), charts[0]))
 
 
 # By the name in its address: how it is drawn, and its width as a PNG.
-PICTURES: dict[str, tuple[Callable[[Board], str], int]] = {
+PICTURES: dict[str, tuple[Callable[[Excerpt], str], int]] = {
     "chart": (ranking_picture, 2400),
     "cost": (_cost, 2400),
     # 1200 by 630, as link previews expect.
     "preview": (partial(ranking_picture, most=6, height=840), 1200),
-    "heatmap": (heatmap_picture, 0),
+    "heatmap": (lambda excerpt: heatmap_picture(excerpt.board), 0),
 }
 FILES = ("chart.svg", "chart.png", "cost.svg", "cost.png", "preview.png", "heatmap.svg")
 
@@ -45,7 +45,7 @@ def picture(request: HttpRequest, slug: str, file: str) -> HttpResponse:
     draw, width = PICTURES[name]
 
     def render() -> bytes:
-        svg = draw(board_in_view(selection, moment))
+        svg = draw(Excerpt(board_in_view(selection, moment), moment))
         return as_png(svg, width) if kind == "png" else svg.encode()
 
     key = (file, selection.whole, selection.listing, moment)

@@ -98,7 +98,7 @@ class Ranking:
     @property
     def source(self) -> str:
         """Empty unless every row has the same."""
-        return f"All results are {min(self._sources)}." if len(self._sources) == 1 else ""
+        return min(self._sources) if len(self._sources) == 1 else ""
 
     @property
     def prices(self) -> list[tuple[str, PublicPrice]]:

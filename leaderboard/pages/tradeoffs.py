@@ -1,5 +1,6 @@
 from django.http import HttpRequest, HttpResponse
 
+from heldout.boards.analysis.leaders import leaders_of
 from leaderboard.pages.errors import public_page
 from leaderboard.pages.layout import View, board_page
 from leaderboard.pages.links import board_url, data_links
@@ -19,13 +20,13 @@ def progress(request: HttpRequest, slug: str) -> HttpResponse:
 
 def _tradeoffs(view: View) -> dict[str, object]:
     board, selection, _ = view
-    charts, ranked = usage_charts(board), board.whole.ranked
+    charts = usage_charts(board)
     pictures = {kind.upper(): board_url(selection, f"cost.{kind}") for kind in ("svg", "png")}
     return {
         "charts": [chart for chart in charts if chart.is_captured],
         "uncaptured": [chart.measure.noun for chart in charts if not chart.is_captured],
         "lead": next((chart for chart in charts if chart.frontier), None),
-        "cannot_order": len(ranked) > 1 and {it.rank_range for it in ranked} == {(1, len(ranked))},
+        "cannot_order": leaders_of(board).finding == "unordered",
         "prices": prices_of(board.ranked),
         "downloads": data_links(selection, "tradeoffs") | pictures,
     }
@@ -37,6 +38,7 @@ def _progress(view: View) -> dict[str, object]:
     if steps := chart.frontier:
         first, last = steps[-1], steps[0]
         found = {"first": first, "last": last, "gain": last.rate - first.rate}
+        found["has_later"] = any(dot.x > first.x for dot in chart.drawn)
         pair = {"a": last.row.profile.id, "b": first.row.profile.id}
         found["pair_url"] = board_url(selection, "compare", **pair)
     return {"chart": chart, "downloads": data_links(selection, "progress"), **found}

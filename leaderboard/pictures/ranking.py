@@ -5,30 +5,34 @@ from collections.abc import Callable
 from heldout.boards import notation, wording
 from heldout.boards.analysis.verdict import sentence_of
 from heldout.boards.values import Board, Row
+from leaderboard.pages.excerpt import Excerpt
 from leaderboard.pictures.canvas import Canvas, fitted, text_width
 from leaderboard.pictures.colours import colours
-from leaderboard.pictures.slide import BOTTOM, HEIGHT, MARGIN, TOP, WIDTH, scope_of, slide
+from leaderboard.pictures.slide import HEIGHT, MARGIN, WIDTH, signs_of, slide
 
 MOST_ROWS = 25
 # Where the names begin, the furthest that the bars may begin, and where they end.
-NAMES, LAST_START, FIGURES = MARGIN + 52, 800, 1270
+NAMES, LAST_START, FIGURES = MARGIN + 52, 800, 1260
 # A viewer without our font may fall back on one whose bold is this much wider than the estimate.
 BOLD = 1.2
 
 
-def ranking_picture(board: Board, most: int = MOST_ROWS, height: int = HEIGHT) -> str:
-    rows, metric = board.ranked[:most], wording.metric_name(board.rules)
+def ranking_picture(view: Excerpt, most: int = MOST_ROWS, height: int = HEIGHT) -> str:
+    rows = view.board.ranked[:most]
+    excerpt = view.of(rows)
+    board = excerpt.board
     note = "Whiskers are 95% Wilson intervals: a small gap between two rows may be chance."
-    canvas = slide(board, f"{metric} {scope_of(board, len(rows))}", note, height)
-    verdict, floor = "".join(sentence_of(board)), height - BOTTOM - 24
+    canvas, top, bottom = slide(excerpt, wording.metric_name(board.rules), note, height)
+    floor = bottom - 24
     if not rows:
-        empty = "No configuration in this view is ranked." if board.whole.ranked else verdict
+        empty = "No configuration in this view is ranked."
+        empty = empty if view.board.rows else "".join(sentence_of(view.board))
         canvas.text(MARGIN, height / 2, empty, 32, style="muted")
         return canvas.svg(board.title)
-    pitch = min(88, (floor - TOP) / len(rows))
-    floor = round(TOP + pitch * len(rows))
+    pitch = min(88, (floor - top) / len(rows))
+    floor = round(top + pitch * len(rows))
     size = min(28, pitch * 0.68)
-    middles = [TOP + pitch * (place + 0.5) for place in range(len(rows))]
+    middles = [top + pitch * (place + 0.5) for place in range(len(rows))]
     start = NAMES + _names(canvas, board, rows, middles, size, on_two_lines=pitch >= 60) + 24
 
     def along(rate: float) -> float:
@@ -36,7 +40,7 @@ def ranking_picture(board: Board, most: int = MOST_ROWS, height: int = HEIGHT) -
 
     for quarter in range(5):
         x = along(quarter / 4)
-        canvas.line([(x, TOP), (x, floor)], canvas.theme.line, 1.5)
+        canvas.line([(x, top), (x, floor)], canvas.theme.line, 1.5)
         canvas.text(x, floor + 18, f"{quarter * 25}%", 18, anchor="middle", style="muted")
     for row, y in zip(rows, middles, strict=True):
         canvas.text(NAMES - 18, y, str(row.rank), size, anchor="end", style="muted")
@@ -48,10 +52,12 @@ def ranking_picture(board: Board, most: int = MOST_ROWS, height: int = HEIGHT) -
             min(pitch * 0.62, 36),
             canvas.theme.palette[colours(board)[row.profile.id]],
         )
-        canvas.text(FIGURES + 124, y, notation.percent(row.rate), size, anchor="end", style="bold")
+        canvas.text(FIGURES + 112, y, notation.percent(row.rate), size, anchor="end", style="bold")
+        if signs := signs_of(excerpt, row):
+            canvas.text(FIGURES + 116, y, signs, size)
         interval = notation.interval(row.interval)
         canvas.text(WIDTH - MARGIN, y, interval, min(size, 21), anchor="end", style="muted")
-    return canvas.svg(f"{board.title}. {verdict}")
+    return canvas.svg(f"{board.title}. {''.join(sentence_of(board))}")
 
 
 def _names(

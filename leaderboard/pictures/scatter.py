@@ -4,11 +4,12 @@ from itertools import pairwise, product
 from typing import NamedTuple
 
 from heldout.boards import notation, wording
+from leaderboard.pages.excerpt import Excerpt
 from leaderboard.pages.scatter import Dot, Scatter
 from leaderboard.pictures.axes import Plane
 from leaderboard.pictures.canvas import PAGE, Canvas, fitted, text_width
 from leaderboard.pictures.colours import colours
-from leaderboard.pictures.slide import BOTTOM, HEIGHT, MARGIN, TOP, WIDTH, scope_of, slide
+from leaderboard.pictures.slide import HEIGHT, MARGIN, WIDTH, signs_of, slide
 
 MOST_DOTS = 25
 # With more dots than this, or long names, each has a number, and a key beside the chart names it.
@@ -29,30 +30,34 @@ class Box(NamedTuple):
         return apart[0] < self.width + other.width and apart[1] < self.height + other.height
 
 
-def scatter_picture(chart: Scatter) -> str:
+def scatter_picture(view: Excerpt, chart: Scatter) -> str:
     board, measure = chart.board, chart.measure
     dots = sorted(chart.drawn, key=lambda dot: (not dot.on_frontier, dot.row.rank))[:MOST_DOTS]
     dots.sort(key=lambda dot: dot.row.rank or 0)
-    subject = f"{chart.metric} against {measure.noun} per attempt, {scope_of(board, len(dots))}"
-    canvas = slide(board, subject, _note(dots))
+    excerpt = view.of([dot.row for dot in dots])
+    subject = f"{chart.metric} against {measure.noun} per attempt"
+    canvas, top, bottom = slide(excerpt, subject, _note(dots))
     if not dots:
-        empty = f"No ranked configuration has a {measure.noun} to show. It is unknown, not zero."
+        empty = f"No ranked configuration in this view has a {measure.noun} to draw."
         canvas.text(MARGIN, HEIGHT / 2, empty, 32, style="muted")
         return canvas.svg(board.title)
     names = {dot.row.profile.id: wording.short_names(board)[dot.row.profile.id] for dot in dots}
     is_few = len(dots) <= FEW and all(text_width(name, 21) < 340 for name in names.values())
     shown = chart.with_dots(dots)
     right = WIDTH - MARGIN if is_few else KEY - 36
-    plane = Plane(*shown.axes, MARGIN + 52, TOP, right, HEIGHT - BOTTOM - 50)
+    plane = Plane(*shown.axes, MARGIN + 52, top, right, bottom - 50)
     _plot(canvas, plane, shown, size=19)
     if is_few:
-        labels = zip(names.values(), dots, strict=True)
-        _label(
-            canvas, plane, dots, [name + " (est.)" * dot.is_estimated for name, dot in labels], 21
-        )
+        labels = [
+            name + signs_of(excerpt, dot.row) + " (est.)" * dot.is_estimated
+            for name, dot in zip(names.values(), dots, strict=True)
+        ]
+        _label(canvas, plane, dots, labels, 21)
     else:
         _label(canvas, plane, dots, [str(n) for n in range(1, len(dots) + 1)], 19)
-        _key(canvas, shown, list(fitted(names, 17, WIDTH - MARGIN - KEY - 210).values()))
+        short = fitted(names, 17, WIDTH - MARGIN - KEY - 228)
+        labels = [short[dot.row.profile.id] + signs_of(excerpt, dot.row) for dot in dots]
+        _key(canvas, shown, labels, top, bottom)
     return canvas.svg(f"{board.title}. {subject}")
 
 
@@ -70,7 +75,9 @@ def scatter_stand_in(chart: Scatter) -> str:
 
 
 def _note(dots: list[Dot]) -> str:
-    notes = ["Upright lines are 95% intervals. The steps join those that no other beats on both."]
+    notes = [
+        "Upright lines are 95% intervals. The steps join those that no other shown beats on both."
+    ]
     prices = [dot.row.price for dot in dots if dot.is_estimated and dot.row.price]
     if prices:
         day = notation.day(max(price.date for price in prices))
@@ -149,10 +156,10 @@ def _is_free(box: Box, taken: list[Box], plane: Plane) -> bool:
     )
 
 
-def _key(canvas: Canvas, chart: Scatter, names: list[str]) -> None:
-    pitch = min(36, (HEIGHT - BOTTOM - TOP) / len(names))
+def _key(canvas: Canvas, chart: Scatter, names: list[str], top: int, bottom: int) -> None:
+    pitch = min(36, (bottom - top) / len(names))
     for place, (dot, name) in enumerate(zip(chart.drawn, names, strict=True)):
-        y = TOP + pitch * (place + 0.5)
+        y = top + pitch * (place + 0.5)
         canvas.text(KEY + 18, y, str(place + 1), 17, anchor="end", style="bold")
         canvas.dot(KEY + 34, y, 7, _colour(canvas, chart, dot), hollow=bool(dot.caveats))
         canvas.text(KEY + 50, y, name, 17)

@@ -1,41 +1,76 @@
-"""Adds a title, date and source to a chart, and converts it to PNG."""
+"""Adds a title, small print and source to a chart, and converts it to PNG."""
 
 from importlib.resources import files
+from typing import NamedTuple
 
 import resvg_py
 from django.conf import settings
 
-from heldout.boards import notation, wording
-from heldout.boards.values import Board
+from heldout.boards import notation
+from heldout.boards.values import Board, Row
 from heldout.faults import counted
 from leaderboard.boards.selection import Selection
+from leaderboard.pages.excerpt import Excerpt
 from leaderboard.pages.links import absolute, board_url
 from leaderboard.pictures.canvas import FONT, Canvas, fit, text_width
 
 WIDTH, HEIGHT, MARGIN = 1600, 900, 64
-# Where a chart may begin, and how much is kept clear beneath it.
-TOP, BOTTOM = 170, 110
+ROOM = WIDTH - 2 * MARGIN
+SIGNS = {"self-reported": "†", "partly self-reported": "‡"}
 
 
-def slide(board: Board, subject: str, note: str, height: int = HEIGHT) -> Canvas:
-    canvas, room = Canvas(WIDTH, height), WIDTH - 2 * MARGIN
+class Slide(NamedTuple):
+    canvas: Canvas
+    # What is left for the chart.
+    top: int
+    bottom: int
+
+
+def slide(excerpt: Excerpt, subject: str, note: str, height: int = HEIGHT) -> Slide:
+    """`excerpt` has the rows that are drawn. The small print wraps, so none of it is cut."""
+    canvas, board = Canvas(WIDTH, height), excerpt.board
     title = f"{board.title}: {board.category}" if board.category else board.title
-    size = max(30, min(46, int(room / max(text_width(title, 1), 1))))
-    canvas.text(MARGIN, 72, fit(title, size, room), size, style="bold")
-    canvas.text(MARGIN, 124, fit(subject, 24, room), 24, style="muted")
-    canvas.text(MARGIN, height - 70, fit(note, 18, room), 18, style="muted")
-    canvas.text(MARGIN, height - 42, fit(source_of(board), 18, room), 18, style="muted")
-    return canvas
+    size = max(30, min(46, int(ROOM / max(text_width(title, 1), 1))))
+    canvas.text(MARGIN, 72, fit(title, size, ROOM), size, style="bold")
+    scope = f"{subject} on {counted(len(board.tasks), 'task')}, {excerpt.counting}."
+    above = [(line, "muted") for line in _wrapped([scope, excerpt.choice], 24)]
+    above += [(line, "bold") for line in _wrapped([excerpt.correction], 24)]
+    for number, (line, style) in enumerate(above):
+        canvas.text(MARGIN, 124 + 32 * number, line, 24, style=style)
+    below = [
+        *_wrapped([note], 18),
+        *_wrapped(_legend(excerpt), 18),
+        fit(source_of(board), 18, ROOM),
+    ]
+    bottom = height - 14 - 28 * len(below)
+    for number, line in enumerate(below):
+        canvas.text(MARGIN, bottom + 28 * number, line, 18, style="muted")
+    return Slide(canvas, 138 + 32 * len(above), bottom - 40)
 
 
-def scope_of(board: Board, shown: int) -> str:
-    """Such as "on 12 tasks, best of 3"."""
-    parts = [f"on {counted(len(board.tasks), 'task')}"]
-    if board.rules.attempts != "all":
-        parts.append(wording.attempts_name(board.rules.attempts, board.rules.best_of))
-    if shown < (ranked := len(board.whole.ranked)):
-        parts.append(f"{shown:,} of {ranked:,} ranked configurations")
-    return ", ".join(parts)
+def signs_of(excerpt: Excerpt, row: Row) -> str:
+    """What follows a row's name or rate. The slide explains each."""
+    return "*" * bool(excerpt.fewer_tasks(row)) + SIGNS.get(excerpt.reported(row), "")
+
+
+def _legend(excerpt: Excerpt) -> list[str]:
+    used = "".join(signs_of(excerpt, row) for row in excerpt.board.rows)
+    meanings = {"*": f"Rests on fewer than all {len(excerpt.board.tasks):,} tasks"}
+    meanings |= {sign: label.capitalize() for label, sign in SIGNS.items()}
+    return [
+        *(f"{sign} {it}." for sign, it in meanings.items() if sign in used),
+        excerpt.all_reported,
+    ]
+
+
+def _wrapped(sentences: list[str], size: float) -> list[str]:
+    lines: list[str] = []
+    for word in " ".join(sentences).split():
+        if lines and text_width(f"{lines[-1]} {word}", size) <= ROOM:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return lines
 
 
 def source_of(board: Board) -> str:

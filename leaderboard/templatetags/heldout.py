@@ -5,11 +5,13 @@ from collections.abc import Collection, Mapping
 
 from django import template
 from django.conf import settings
+from django.template import Context
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
 from heldout.boards import notation, wording
+from heldout.boards.values import Row
 from heldout.faults import counted
 from leaderboard.pages.links import STATIC_BUILD
 from leaderboard.site.logo import logo_url
@@ -32,8 +34,24 @@ register.filter(wording.metric_name)
 register.filter(wording.attempts_name)
 register.filter(wording.price_of)
 register.filter(wording.provenance_of)
+register.filter(wording.reported)
 register.filter(counted)
 register.simple_tag(logo_url)
+
+
+@register.simple_block_tag(takes_context=True)  # type: ignore[attr-defined,untyped-decorator]
+def headline(context: Context, content: str) -> str:
+    """A view's opening sentence, which begins by saying which part of the board it is about."""
+    text = content.strip()
+    if scope := wording.scope_of(context["board"]):
+        text = f"{escape(scope)}, {wording.lower_first(text)}"
+    return SafeString(f'<p class="verdict">{text}</p>')
+
+
+@register.filter
+def if_reported(row: Row) -> str:
+    """To follow a row's figure in a headline."""
+    return "" if row.provenance.is_checked else f" ({wording.reported(row.provenance)})"
 
 
 @register.filter

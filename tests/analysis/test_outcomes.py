@@ -72,4 +72,4 @@ def test_agreement_is_withheld_under_an_embargo(client, db):
 
 def test_an_empty_board_says_so(client, db):
     make_suite(tasks=GROUPED)
-    assert "No results yet" in main_text(client.get(PAGE))
+    assert "no results yet" in main_text(client.get(PAGE))

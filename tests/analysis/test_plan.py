@@ -117,9 +117,10 @@ def test_a_board_states_the_smallest_difference_that_it_can_detect(client):
         return client.get(f"/api/v1/boards/{slug}?{query}").json()["smallest_difference"]
 
     assert smallest("alone", 1, profiles=1) is None
+    assert smallest("filtered", 25, query="only=beta") is None
     assert smallest("small", 1) > 0.5
     # 2.8 standard errors, and a little for the exact test.
-    large = smallest("large", 25, query="only=beta")
+    large = smallest("large", 25, query="sort=-name")
     assert 0 < large - 2.8 * ((6 / 12 - (4 / 12) ** 2) / 300) ** 0.5 < 0.006
     assert "detect a difference of about 11 points" in main_text(client.get("/boards/large/"))
     assert "detect" not in main_text(client.get("/boards/alone/"))

@@ -67,8 +67,8 @@ def test_cost_per_pass_needs_every_cost_and_a_pass(client, db):
     ("runs", "sentence"),
     [
         ([], "No results yet"),
-        (["UUU"], "cannot show whether a pass would happen again"),
-        (["PPF"], "cannot show whether a pass would happen again"),
+        (["UUU"], "nothing shows whether a pass would happen again"),
+        (["PPF"], "nothing shows whether a pass would happen again"),
         (["PPF", "PP"], "A curve needs two graded attempts on every task"),
         (["P-", "P-", "-P"], "No ranked configuration has repeated a task"),
     ],

@@ -84,7 +84,7 @@ def test_the_ranking_shows_the_best_measure_that_can_be_drawn(client, db, measur
     ("rows", "sentence"),
     [
         ([], "No results yet"),
-        (outcomes("alpha", "P", cost_usd=1), "Nothing is ranked yet"),
+        (outcomes("alpha", "P", cost_usd=1), "Nothing is ranked"),
         (outcomes("alpha", "PPP"), "unknown, not zero"),
         (outcomes("alpha", "P", cost_usd=1) + outcomes("alpha", "-PP"), "is in doubt"),
     ],

@@ -25,7 +25,9 @@ def main_text(response, status=200):
 
 
 def words_in(picture):
-    return [node.text for node in ElementTree.fromstring(picture.content).findall(".//{*}text")]
+    return [
+        node.text or "" for node in ElementTree.fromstring(picture.content).findall(".//{*}text")
+    ]
 
 
 def csv_of(response):

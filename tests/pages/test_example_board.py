@@ -78,7 +78,7 @@ def test_it_names_the_leader_and_cannot_order_its_configurations(client, example
     verdict = client.get("/api/v1/boards/stripe-api-integration").json()["verdict"]
     assert (verdict["finding"], verdict["cheapest"]) == ("unordered", None)
     assert texts(page, "#verdict") == [verdict["text"]]
-    assert "leads by 8.3 points, at 91.7%, but 12 tasks cannot order these 8" in verdict["text"]
+    assert "leads by 8.3 points, at 91.7% (self-reported), but 12 tasks cannot" in verdict["text"]
     assert not page.css(".marks .peer, .marks .pick")
 
 

@@ -22,7 +22,7 @@ def test_an_empty_site_tells_its_owner_what_to_do(client):
     ("letters", "on_board", "on_home"),
     [
         ("", "No results yet", "No results yet"),
-        ("UUU", "Nothing is ranked yet", "No configuration has run enough tasks"),
+        ("UUU", "on enough tasks to be ranked", "No configuration has run enough tasks"),
         ("PFP", "Only one configuration is ranked", "66.7%"),
     ],
 )

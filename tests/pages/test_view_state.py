@@ -129,7 +129,7 @@ def test_links_to_other_revisions_keep_the_page_and_the_pair(client, version):
     assert (
         page.css_first(".share").attrs["href"] == f"{PAGE}tasks/?revision=4&only=fig&order=hardest"
     )
-    assert texts(page, ".matrix tbody th a")[0] == "08"
+    assert texts(page, ".matrix tbody th a")[0] == "03"
 
 
 def test_different_downloads_have_different_names(client, version):

@@ -29,7 +29,7 @@ class CategoryResult(BaseModel):
 class Category(BaseModel):
     name: str | None = Field(description="Null for the tasks that have no category.")
     tasks: int
-    rate: float | None = Field(description="Over all profiles, averaged by task first.")
+    rate: float | None = Field(description="Over the rows in view, averaged by task first.")
     rows: list[CategoryResult] = Field(description="In the order of the board.")
 
 

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from heldout.boards.analysis.memo import once_per_board
+from heldout.boards.analysis.memo import once_per_view
 from heldout.boards.cells import Cells
 from heldout.boards.values import Board
 from heldout.stats.arrays import Counts, Floats
 from heldout.stats.basics import ratio
 
 
-@once_per_board
+@once_per_view
 def hardest_first(board: Board) -> Counts:
-    """Places among the tasks, by their mean over all profiles. Those with no result come last."""
+    """Places among the tasks, by their mean over the rows in view. Any with none come last."""
     return np.argsort(task_means(board.evidence).round(9), kind="stable")
 
 

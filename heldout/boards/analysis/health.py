@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from heldout.boards.analysis.memo import once_per_board
+from heldout.boards.analysis.memo import once_per_view
 from heldout.boards.values import Board, Row
 from heldout.stats.arrays import Mask
 
@@ -59,7 +59,7 @@ class DataHealth(BaseModel):
         return sum(map(bool, vars(self).values()))
 
 
-@once_per_board
+@once_per_view
 def health_of(board: Board) -> DataHealth:
     nobody, everybody = _unanimous_tasks(board)
     return DataHealth(
@@ -90,7 +90,9 @@ def _tokenless_failures(board: Board) -> list[TokenlessFailures]:
 
 
 def _uneven_coverage(board: Board) -> list[UnevenCoverage]:
-    covered_by_any = np.count_nonzero(board.evidence.sum_by_task(board.evidence.stored.kept))
+    # Against every row, since a rank is, and so that no filter takes the note off.
+    everyone = board.whole.evidence
+    covered_by_any = np.count_nonzero(everyone.sum_by_task(everyone.stored.kept))
     return [
         UnevenCoverage(profile=row.profile.id, tasks=row.tasks)
         for row in board.rows

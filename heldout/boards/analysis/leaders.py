@@ -1,4 +1,4 @@
-"""What the evidence says of the top of a board: who leads, who is close, and who is cheapest."""
+"""What the evidence says of the rows in view: who leads, who is close, and who is cheapest."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,12 +6,13 @@ from typing import Literal
 import numpy as np
 
 from heldout.boards.analysis.health import health_of
-from heldout.boards.analysis.memo import once_per_board
+from heldout.boards.analysis.memo import once_per_view
 from heldout.boards.ranking import unit_values_of
 from heldout.boards.values import Board, Row
 from heldout.stats import ALPHA
 from heldout.stats.basics import TOLERANCE
-from heldout.stats.pairs import PAIRS_AT_ONCE, compare_all
+from heldout.stats.pairs import PAIRS_AT_ONCE, compare_all, compare_in_blocks
+from heldout.stats.ranks import rank_ranges, ranks
 
 Finding = Literal["no_results", "none_ranked", "one_ranked", "unordered", "contested", "clear"]
 Price = Literal["cost_usd", "cost_with_estimates", "total_tokens"]
@@ -36,7 +37,7 @@ class Leaders:
     cheapest: Cheapest | None = None
 
 
-@once_per_board
+@once_per_view
 def leaders_of(board: Board) -> Leaders:
     ranked, leaders = board.ranked, tuple(row.profile.id for row in board.leaders)
     if not ranked:
@@ -45,11 +46,22 @@ def leaders_of(board: Board) -> Leaders:
         return Leaders("one_ranked", leaders)
     places = _peer_places(board)
     peers = tuple(ranked[place].profile.id for place in places)
-    if all(row.rank_range == (1, len(ranked)) for row in ranked):
+    if _is_unordered(board):
         return Leaders("unordered", leaders, peers)
     if len(leaders) == 1 and not peers:
         return Leaders("clear", leaders)
     return Leaders("contested", leaders, peers, _cheapest(board, [*range(len(leaders)), *places]))
+
+
+def _is_unordered(board: Board) -> bool:
+    """Whether any of the ranked rows in view could be the first of them, or the last."""
+    ranked = board.ranked
+    if not board.hides_rows:
+        return all(row.rank_range == (1, len(ranked)) for row in ranked)
+    rank = ranks(np.array([row.rate for row in ranked]))
+    blocks = compare_in_blocks(unit_values_of(board, range(len(ranked))))
+    ranges = (rank_ranges(pairs, rank[rows]) for rows, pairs in blocks)
+    return all((best == 1).all() and (worst == len(ranked)).all() for best, worst in ranges)
 
 
 def _peer_places(board: Board) -> list[int]:

@@ -1,6 +1,6 @@
 """Which of a board's rows a visitor asks for, and in what order. Ranks stay as they are."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -67,13 +67,7 @@ class Listing:
         """The board with just these rows, in this order, for every view to work from."""
         if not self.parameters():
             return board
-        places = self.places(board)
-        return replace(
-            board,
-            rows=tuple(board.rows[place] for place in places),
-            evidence=board.evidence.pick(places),
-            narrowed_from=board,
-        )
+        return _with_rows(board, self.places(board), self.filters)
 
     def _matching(self, board: Board) -> list[int]:
         wanted = [(name, value) for name, value in self.filters.items() if name in FILTERS]
@@ -92,6 +86,30 @@ class Listing:
             if row.profile.id in chosen
             and all(getattr(row.profile, name) == value for name, value in wanted)
         ]
+
+
+def just_these(board: Board, rows: Sequence[Row]) -> Board:
+    """For an embed or a picture, which has room for only some rows, and speaks of no others."""
+    if len(rows) == len(board.rows):
+        return board
+    places = {row.profile.id: place for place, row in enumerate(board.whole.rows)}
+    return _with_rows(board.whole, [places[r.profile.id] for r in rows], board.filters)
+
+
+def _with_rows(whole: Board, places: list[int], filters: Mapping[str, str]) -> Board:
+    rows, in_order = tuple(whole.rows[place] for place in places), sorted(places)
+    return replace(
+        whole,
+        rows=rows,
+        evidence=whole.evidence.pick(places),
+        readings=tuple(
+            replace(it, rates={row.profile.id: it.rates[row.profile.id] for row in rows})
+            for it in whole.readings
+        ),
+        narrowed_from=whole,
+        filters=filters,
+        unsorted=None if places == in_order else _with_rows(whole, in_order, filters),
+    )
 
 
 def filter_options(board: Board, name: str) -> list[str]:

@@ -9,16 +9,25 @@ Value = TypeVar("Value")
 
 
 def once_per_board(analyse: Callable[[Board], Value]) -> Callable[[Board], Value]:
-    """For what holds of the whole board, whichever rows are in view.
+    """For what must stay the same whichever rows are in view, such as a name or a colour."""
+    return _remembered(analyse, lambda board: board.whole)
 
-    The result is kept for as long as its board lives, so it must not refer to the board.
-    """
+
+def once_per_view(analyse: Callable[[Board], Value]) -> Callable[[Board], Value]:
+    """For what is said of the rows in view. `analyse` gets them in rank order."""
+    return _remembered(analyse, lambda b: b.in_rank_order if b.hides_rows else b.whole)
+
+
+def _remembered(
+    analyse: Callable[[Board], Value], subject_of: Callable[[Board], Board]
+) -> Callable[[Board], Value]:
+    """A result is kept for as long as its board lives, so it must not refer to the board."""
     results: WeakKeyDictionary[Board, Value] = WeakKeyDictionary()
 
     @wraps(analyse)
     def remembered(board: Board) -> Value:
-        if (whole := board.whole) not in results:
-            results[whole] = analyse(whole)
-        return results[whole]
+        if (subject := subject_of(board)) not in results:
+            results[subject] = analyse(subject)
+        return results[subject]
 
     return remembered

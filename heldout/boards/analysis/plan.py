@@ -8,7 +8,7 @@ from pydantic import Field
 
 from heldout.boards.analysis.compare import checked_difference, place_of
 from heldout.boards.analysis.difference import fewest_shared_units
-from heldout.boards.analysis.memo import once_per_board
+from heldout.boards.analysis.memo import once_per_view
 from heldout.boards.analysis.view import BoardView, as_counted, view_of
 from heldout.boards.cells import Matrices
 from heldout.boards.ranking import unit_values_of
@@ -84,7 +84,7 @@ def differences_on_units(board: Board, a: int, b: int) -> Floats:
     return np.asarray(differences[~np.isnan(differences)])
 
 
-@once_per_board
+@once_per_view
 def smallest_difference_of(board: Board) -> float | None:
     """Between two ranked profiles that disagree as much as neighbours in its ranking do."""
     # A sample of neighbours gives much the same medians, and bounds the work.

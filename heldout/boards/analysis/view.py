@@ -17,6 +17,7 @@ class BoardView(BaseModel):
     category: str | None = Field(description="The category to which the board was narrowed.")
     metric: Literal["pass_rate", "score"]
     attempts_rule: AttemptRule
+    filters: dict[str, str] = Field({}, description="Those that chose the rows that this is about.")
 
 
 def view_of(board: Board) -> dict[str, Any]:
@@ -27,6 +28,7 @@ def view_of(board: Board) -> dict[str, Any]:
         "category": board.category,
         "metric": board.rules.metric,
         "attempts_rule": board.rules.attempts,
+        "filters": board.filters,
     }
 
 
