@@ -37,7 +37,7 @@ class Excerpt:
         board, chosen = self.board, wording.filter_of(self.board)
         share = f"{len(board.rows):,} of {counted(len(board.whole.rows), 'configuration')}"
         if chosen:
-            return f"Filtered to {chosen}: showing {share}."
+            return f"Filtered to {chosen}. Showing {share}."
         return f"Showing {share}." if board.hides_rows else ""
 
     @cached_property
@@ -46,9 +46,7 @@ class Excerpt:
         if not later:
             return ""
         when = f"{'first ' * (len(later) > 1)}in revision {later[0]}"
-        return (
-            f"This is revision {self.board.revision}. The board has since been corrected, {when}."
-        )
+        return f"This is an earlier revision. The board has since been corrected, {when}."
 
     @cached_property
     def all_reported(self) -> str:

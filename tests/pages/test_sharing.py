@@ -41,8 +41,7 @@ def test_each_carries_the_filter_the_rule_later_corrections_and_the_marks(client
     found = shared(client, query)
     preview = html_of(client.get(f"{PAGE}?{query}")).css_first("[property='og:description']")
     for name, text in (found | {"preview": preview.attrs["content"]}).items():
-        text = text.replace("\\:", ":")
-        assert "Filtered to harness Loom: showing 2 of 3 configurations." in text, name
+        assert "Filtered to harness Loom. Showing 2 of 3 configurations." in text, name
         assert "counting latest attempt" in text.lower(), name
         assert "has since been corrected, in revision 4." in text, name
         assert "self-reported" in text.lower(), name
@@ -59,7 +58,7 @@ def test_what_does_not_apply_is_not_said(client, version):
     for name, text in shared(client, "only=fig").items():
         assert not re.search("corrected|[Ss]elf-reported|fewer than|only 20", text), name
     for name, text in shared(client).items():
-        assert not re.search("Filtered|[Ss]howing", text), name
+        assert not re.search("Filtered|Showing", text), name
 
 
 def test_what_every_row_shares_is_said_once_with_the_rules_for_gaps(client, db):
