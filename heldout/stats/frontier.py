@@ -1,14 +1,7 @@
-"""Usage per attempt, and the profiles that no other beats on both usage and rate."""
+"""The profiles that no other beats on both usage and rate."""
 
-import numpy as np
-
-from heldout.stats.arrays import Counts, Floats, Mask
-from heldout.stats.basics import TOLERANCE, ratio
-
-
-def per_attempt(sums: Floats, captured: Counts) -> Floats:
-    """Each profile's mean over tasks of the task's own mean, so that repeats add no weight."""
-    return ratio(np.nansum(ratio(sums, captured), axis=1), np.count_nonzero(captured, axis=1))
+from heldout.stats.arrays import Floats, Mask
+from heldout.stats.basics import TOLERANCE
 
 
 def pareto_frontier(rates: Floats, amounts: Floats, eligible: Mask) -> Mask:

@@ -58,7 +58,7 @@ def _pair(chosen: dict[str, str], view: View) -> dict[str, object]:
     return {
         **_picker(chosen, view.board, selection),
         "pair": pair,
-        "matches_nothing": False,
+        "covered": board,
         "plan": plan_for(board, pair.a, pair.b) if is_open else None,
         "most_repeats": MOST_REPEATS,
         "prices": prices_of([a, b]),

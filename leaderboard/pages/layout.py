@@ -98,7 +98,8 @@ def _shared(
         "tabs": _tabs(board, selection, "tasks" if route == "task" else route),
         "menus": menus_of(board, selection, from_start, route),
         "unfiltered_url": selection.listing.filters and from_start(unfiltered(selection)),
-        "matches_nothing": board.hides_rows and not board.rows and route != "history",
+        # What the page is about. Filters do not apply to the history, or to a pair.
+        "covered": board.whole if route == "history" else board,
         **scope_words(board),
         "lookalikes": wording.lookalikes(board),
         "short_names": wording.short_names(board),

@@ -11,6 +11,8 @@ from leaderboard.pictures.colours import PALETTE
 
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 FONT = "Source Sans Pro"
+# A viewer without our font may fall back on one that is this much wider than `text_width`.
+WIDER = 1.2
 
 
 class Theme(NamedTuple):

@@ -6,15 +6,13 @@ from heldout.boards import notation, wording
 from heldout.boards.analysis.verdict import sentence_of
 from heldout.boards.values import Board, Row
 from leaderboard.pages.excerpt import Excerpt
-from leaderboard.pictures.canvas import Canvas, fitted, text_width
+from leaderboard.pictures.canvas import WIDER, Canvas, fitted, text_width
 from leaderboard.pictures.colours import colours
 from leaderboard.pictures.slide import HEIGHT, MARGIN, WIDTH, signs_of, slide
 
 MOST_ROWS = 25
 # Where the names begin, the furthest that the bars may begin, and where they end.
-NAMES, LAST_START, FIGURES = MARGIN + 52, 800, 1260
-# A viewer without our font may fall back on one whose bold is this much wider than the estimate.
-BOLD = 1.2
+NAMES, LAST_START, FIGURES = MARGIN + 52, 800, 1230
 
 
 def ranking_picture(view: Excerpt, most: int = MOST_ROWS, height: int = HEIGHT) -> str:
@@ -52,9 +50,9 @@ def ranking_picture(view: Excerpt, most: int = MOST_ROWS, height: int = HEIGHT) 
             min(pitch * 0.62, 36),
             canvas.theme.palette[colours(board)[row.profile.id]],
         )
-        canvas.text(FIGURES + 112, y, notation.percent(row.rate), size, anchor="end", style="bold")
+        canvas.text(FIGURES + 124, y, notation.percent(row.rate), size, anchor="end", style="bold")
         if signs := signs_of(excerpt, row):
-            canvas.text(FIGURES + 116, y, signs, size)
+            canvas.text(FIGURES + 128, y, signs, size)
         interval = notation.interval(row.interval)
         canvas.text(WIDTH - MARGIN, y, interval, min(size, 21), anchor="end", style="muted")
     return canvas.svg(f"{board.title}. {''.join(sentence_of(board))}")
@@ -82,14 +80,14 @@ def _names(
         for name, y in zip(whole.values(), middles, strict=True):
             canvas.text(NAMES, y, name, size)
         return min(room, max(text_width(name, size) for name in whole.values()))
-    models = fitted({p.id: p.model_name for p in profiles}, size * BOLD, room)
+    models = fitted({p.id: p.model_name for p in profiles}, size * WIDER, room)
     under = {p.id: " · ".join(filter(None, [p.organisation, setups[p.id]])) for p in profiles}
     for model, setup, y in zip(
         models.values(), fitted(under, 20, room).values(), middles, strict=True
     ):
         canvas.text(NAMES, y - 12 * bool(setup), model, size, style="bold")
         canvas.text(NAMES, y + 17, setup, 20, style="muted")
-    widths = [text_width(models[p.id], size * BOLD) for p in profiles]
+    widths = [text_width(models[p.id], size * WIDER) for p in profiles]
     return min(room, max(*widths, *(text_width(text, 20) for text in under.values())))
 
 

@@ -12,7 +12,7 @@ from heldout.faults import counted
 from leaderboard.boards.selection import Selection
 from leaderboard.pages.excerpt import Excerpt
 from leaderboard.pages.links import absolute, board_url
-from leaderboard.pictures.canvas import FONT, Canvas, fit, text_width
+from leaderboard.pictures.canvas import FONT, WIDER, Canvas, fit, text_width
 
 WIDTH, HEIGHT, MARGIN = 1600, 900, 64
 ROOM = WIDTH - 2 * MARGIN
@@ -33,7 +33,7 @@ def slide(excerpt: Excerpt, subject: str, note: str, height: int = HEIGHT) -> Sl
     size = max(30, min(46, int(ROOM / max(text_width(title, 1), 1))))
     canvas.text(MARGIN, 72, fit(title, size, ROOM), size, style="bold")
     scope = f"{subject} on {counted(len(board.tasks), 'task')}, {excerpt.counting}."
-    above = [(line, "muted") for line in _wrapped([scope, excerpt.choice], 24)]
+    above = [(line, "muted") for it in (scope, excerpt.choice) for line in _wrapped([it], 24)]
     above += [(line, "bold") for line in _wrapped([excerpt.correction], 24)]
     for number, (line, style) in enumerate(above):
         canvas.text(MARGIN, 124 + 32 * number, line, 24, style=style)
@@ -66,7 +66,7 @@ def _legend(excerpt: Excerpt) -> list[str]:
 def _wrapped(sentences: list[str], size: float) -> list[str]:
     lines: list[str] = []
     for word in " ".join(sentences).split():
-        if lines and text_width(f"{lines[-1]} {word}", size) <= ROOM:
+        if lines and text_width(f"{lines[-1]} {word}", size * WIDER) <= ROOM:
             lines[-1] += f" {word}"
         else:
             lines.append(word)

@@ -39,7 +39,7 @@ register.filter(counted)
 register.simple_tag(logo_url)
 
 
-@register.simple_block_tag(takes_context=True)  # type: ignore[attr-defined,untyped-decorator]
+@register.simple_block_tag(takes_context=True)
 def headline(context: Context, content: str) -> str:
     """A view's opening sentence, which begins by saying which part of the board it is about."""
     text = content.strip()

@@ -1,6 +1,7 @@
 """What leaves the site takes its small print with it, and an embed follows its board."""
 
 import re
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
@@ -141,3 +142,18 @@ def test_an_embed_copied_after_a_permalink_follows_the_board(site_page, version,
     frame = elsewhere.frame_locator("iframe")
     expect(frame.locator("a.profile code")).to_have_text(["lime", "plum", "pear"])
     expect(frame.locator(".scope")).to_contain_text("Filtered to harness Loom")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_long_small_print_stays_on_the_slide_in_the_viewers_own_font(site_page):
+    version = make_suite(rules={"ungraded": "fail", "missing": "fail"})
+    setup = {name: f"a made-up {name} with a rather long name" for name in ("harness", "reviewer")}
+    publish(outcomes(make_profile("plum", **setup), "PP", cost_usd=1), reported=True)
+    retire_task(version, "01", None, "It leaked.")
+    page = site_page()
+    for picture in ("chart", "cost"):
+        page.goto(f"{PAGE}{picture}.svg?revision=1&{urlencode(setup)}")
+        ends = page.locator("text").evaluate_all(
+            "texts => texts.map(text => text.getBBox()).map(box => box.x + box.width)"
+        )
+        assert 1200 < max(ends) < 1560
