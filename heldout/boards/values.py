@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
+from itertools import accumulate
 from typing import Literal, TypedDict
 
 import numpy as np
 
-from heldout.boards.cells import Cells, Matrices, as_usages
+from heldout.boards.cells import Cells, Matrices
 from heldout.stats.arrays import Counts, Floats
 from heldout.suites.calibration import CalibrationStatus
 from heldout.suites.manifest import AttemptRule, Visibility
@@ -373,12 +374,18 @@ def attempt_totals(
     outcomes: Counts, sums: Floats, captured: Counts, per_attempt: Floats
 ) -> AttemptTotals:
     passed, failed, ungraded = outcomes.tolist()
-    parts = (as_usages(sums), as_usages(captured), per_attempt)
-    tokens, time, cost, with_estimates = (
-        Usage(total if count else None, count, passed + failed + ungraded, known(mean))
-        for total, count, mean in zip(*(part.tolist() for part in parts), strict=True)
-    )
-    estimate = float(sums[-1]) if captured[-1] else None
+    totals, counts = sums.tolist(), captured.tolist()
+    estimate = totals[-1] if counts[-1] else None
+    tokens, time, cost, with_estimates = [
+        Usage(total if count else None, count, passed + failed + ungraded, mean if count else None)
+        for total, count, mean in zip(
+            # Lists, since a download does this for every cell.
+            [*totals[:2], *accumulate(totals[2:])],
+            [*counts[:2], *accumulate(counts[2:])],
+            per_attempt.tolist(),
+            strict=True,
+        )
+    ]
     return AttemptTotals(passed, failed, ungraded, tokens, time, cost, with_estimates, estimate)
 
 
