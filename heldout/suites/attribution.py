@@ -11,7 +11,7 @@ from heldout.formats.options import SKIP, InFile, Options
 from heldout.formats.records import Configuration
 from heldout.suites.calibration import CALIBRATING_HARNESSES
 from heldout.suites.documents import check_document, is_name
-from heldout.suites.profiles import ProfileSpec
+from heldout.suites.profiles import ProfileSpec, safe_name
 
 UNNAMED = "unnamed"
 NO_MODEL = (
@@ -65,8 +65,11 @@ class Attribution:
         self.new_profiles: dict[str, ProfileSpec] = {}
 
     def offer(self, specs: Iterable[ProfileSpec]) -> None:
-        """Profiles to register if the artifact has attempts of them."""
-        self._offered = {spec.id: spec for spec in specs}
+        """Profiles to register if the artifact has attempts of them.
+
+        They have run already, so a credential in one is masked rather than refused.
+        """
+        self._offered = {spec.id: spec.without_credentials() for spec in specs}
 
     def profile_for(self, configuration: Configuration, in_file: InFile = tuple) -> str:
         """SKIP if its attempts are to be left out."""
@@ -96,6 +99,11 @@ class Attribution:
         elif (spec := self._offered.get(profile_id)) and (
             spec.fingerprint == configuration.fingerprint
         ):
+            if spec.is_masked and profile_id not in self.new_profiles:
+                self.warnings.append(
+                    f"The profile {safe_name(spec)} ran with what looks like a credential. It is "
+                    "left out of the profile, but the run's logs still hold it: revoke it."
+                )
             self.new_profiles[profile_id] = spec
         elif fingerprint:
             raise Unattributed(

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from heldout import credentials
 from heldout.faults import Faults, quoted
-from heldout.suites.documents import Label, Name, Text, TomlTable, load_document
+from heldout.suites.documents import Label, Name, Text, TomlTable, check_document, load_document
 
 MAX_TABLE_LENGTH = 10_000
 MAX_TABLE_DEPTH = 50
@@ -78,6 +78,27 @@ class ProfileSpec(TomlTable):
     def credential_places(self) -> list[str]:
         """No part of validation, since a profile that was stored with one must still open."""
         return credentials.places_of(self.model_dump())
+
+    def without_credentials(self) -> "ProfileSpec":
+        if not self.credential_places():
+            return self
+        table = credentials.mask(self.stated()) | {"id": self.id, "ran_as": self.fingerprint}
+        return check_document(table, _MaskedSpec, f"The profile {safe_name(self)}")
+
+    @property
+    def is_masked(self) -> bool:
+        """If so, the fingerprint that was stored with it may cover what was taken out."""
+        return credentials.MASK in json.dumps(self.stated())
+
+
+class _MaskedSpec(ProfileSpec):
+    """Ran with a credential. It keeps that fingerprint, by which its logs name it."""
+
+    ran_as: str = Field(exclude=True)
+
+    @property
+    def fingerprint(self) -> str:
+        return self.ran_as
 
 
 class ProfileFile(TomlTable):

@@ -72,7 +72,7 @@ def _check_triggers() -> Iterator[Fault]:
 
 def _check_profiles() -> Iterator[Fault]:
     for profile in Profile.objects.all():
-        if profile.spec.fingerprint != profile.fingerprint:
+        if profile.spec.fingerprint != profile.fingerprint and not profile.spec.is_masked:
             yield Fault(f"profile {profile.id}", "", "does not match its fingerprint")
 
 

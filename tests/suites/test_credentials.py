@@ -6,20 +6,34 @@ import sys
 
 import pytest
 from click.testing import CliRunner
+from django.db import connection
 from django.urls import reverse
 
 from heldout import board
 from heldout.cli import heldout
 from heldout.credentials import mask, places_of
+from heldout.formats.options import Options
+from heldout.suites.manifest import Manifest
 from heldout.suites.profiles import ProfileSpec
 from heldout.suites.public_settings import public_table
+from heldout.suites.results_folder import PRIVATE, write_description
 from leaderboard.admin.display import list_url, page_url
 from leaderboard.static_copy.crawling import Crawl
 from leaderboard.static_copy.folder import write_copy
 from runs.backup.verification import verify
-from runs.models import ModelCard, Profile, ProfileRequest, ProfileStanding
+from runs.ingest.direct import ingest_file
+from runs.models import ModelCard, Profile, ProfileRequest, ProfileStanding, StoredTrace
+from runs.traces.indexing import index_traces
 from tests.admin.visiting import act
-from tests.factories import make_admin, make_profile, make_suite, make_user, outcomes, publish
+from tests.factories import (
+    json_lines,
+    make_admin,
+    make_profile,
+    make_suite,
+    make_user,
+    outcomes,
+    publish,
+)
 
 SECRET = "Zq7Lm2Xw9Rt4Vb8Nk3Hd6Pf1"
 KEY = f"sk-proj-{SECRET}"
@@ -234,3 +248,28 @@ def test_the_library_shows_no_more_than_a_site(tmp_path):
     (tmp_path / "r.csv").write_text("profile,task,outcome\na,t,passed\nb,t,failed\n")
     line = board(tmp_path / "r.csv", profiles=tmp_path / "p.toml").compare("a", "b").settings[-1]
     assert (line.a, line.b, line.status) == ("[private]", "[private]", "different")
+
+
+@pytest.mark.django_db
+def test_an_output_folder_that_ran_with_a_credential_opens_whole_without_it(tmp_path):
+    spec = ProfileSpec(id="alpha", model="plum", settings={"model_args": {"api_key": KEY}})
+    folder = tmp_path / "out"
+    (folder / PRIVATE).mkdir(parents=True)
+    write_description(folder, Manifest(slug="old", title="Old", tasks=[{"key": "a"}]), [spec])
+    row = {"task": "a", "outcome": "passed", "profile": "alpha"}
+    row |= {"profile_fingerprint": spec.fingerprint, "trace": [{"role": "user", "content": "Dig."}]}
+    for night in "12":
+        (folder / "rows.jsonl").write_bytes(json_lines([row | {"id": night}]))
+        done = ingest_file(folder, "old", Options())
+        index_traces(done.upload)
+        assert done.tally.added == {"alpha": 1}
+        assert ("revoke it" in str(done.upload.warnings)) == (night == "1")
+    assert StoredTrace.objects.count() == 2
+    assert Profile.objects.get().settings == {"model_args": {"api_key": "[redacted]"}}
+    with connection.cursor() as cursor:
+        for table in connection.introspection.table_names():
+            cursor.execute(f'SELECT * FROM "{table}"')
+            assert SECRET not in str(cursor.fetchall())
+    assert not verify().problems
+    with pytest.warns(match="revoke it"):
+        assert len(board(folder).rows) == 1
