@@ -2,14 +2,18 @@
 
 import re
 from datetime import date
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, StrictBool
+from pydantic import AfterValidator, Field, StrictBool, model_validator
 
 from heldout.faults import Faults, quoted
 from heldout.suites.documents import Key, Label, TomlTable, load_document
 
 Dollars = Annotated[float, Field(ge=0, le=10**6, strict=True)]
+Clearable = Literal[
+    "name", "organisation", "released", "url", "open_weights",
+    "price", "price.cached", "price.cache_write",
+]  # fmt: skip
 
 
 def _web_address(text: str) -> str:
@@ -35,6 +39,25 @@ class ModelSpec(TomlTable):
     url: Annotated[Key, AfterValidator(_web_address)] | None = None
     open_weights: StrictBool | None = None
     price: Price | None = None
+    clear: list[Clearable] = Field(default=[], exclude=True)
+
+    @model_validator(mode="after")
+    def _sets_nothing_that_it_clears(self) -> Self:
+        if both := sorted(self.stated().keys() & self.clear):
+            raise ValueError(f"both sets and clears {', '.join(both)}")
+        return self
+
+    def stated(self) -> dict[str, object]:
+        """What it gives a value, by the names that `clear` takes."""
+        table = self.model_dump(exclude_none=True)
+        return table | {f"price.{kind}": value for kind, value in table.get("price", {}).items()}
+
+    def over(self, stored: "ModelSpec") -> "ModelSpec":
+        """The model once this is imported. What is neither given nor cleared stays."""
+        was, given = (spec.model_dump(exclude_none=True) for spec in (stored, self))
+        table, price = was | given, was.get("price", {}) | given.get("price", {})
+        table["price"] = {k: n for k, n in price.items() if f"price.{k}" not in self.clear} or None
+        return ModelSpec(**{name: table[name] for name in table if name not in self.clear})
 
 
 class ModelFile(TomlTable):

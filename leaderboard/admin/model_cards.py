@@ -1,6 +1,6 @@
 """Models' names, details and prices."""
 
-from typing import Any
+from typing import Any, get_args
 
 from django import forms
 from django.contrib import admin, messages
@@ -8,7 +8,7 @@ from django.contrib import admin, messages
 from heldout.credentials import mask_text
 from heldout.faults import Refused, counted
 from heldout.suites.documents import check_document
-from heldout.suites.models import ModelSpec, Price, load_models
+from heldout.suites.models import Clearable, ModelSpec, Price, load_models
 from leaderboard.admin.actions import Action, Done
 from leaderboard.admin.base import ReadingAdmin
 from leaderboard.admin.display import NOTHING, pairs
@@ -44,9 +44,11 @@ class CardForm(forms.Form):
             name: value for name, value in self.cleaned_data.items() if value not in ("", None)
         }
         price = {name: given.pop(name) for name in Price.model_fields if name in given}
-        return check_document(
-            given | {"model": model, "price": price or None}, ModelSpec, "The model"
-        )
+        table = given | {"model": model, "price": price or None}
+        spec = check_document(table, ModelSpec, "The model")
+        # The form shows what is stored, so a field that comes back empty was emptied.
+        emptied = [name for name in get_args(Clearable) if name not in spec.stated()]
+        return spec.model_copy(update={"clear": emptied})
 
 
 class Describe(Action[None]):
@@ -89,7 +91,10 @@ class FileForm(forms.Form):
 
 class ImportModels(Action[None]):
     name, label, verb = "import", "Import a file", "add"
-    effect = ("Each model in the file gets exactly what the file says of it.", *EFFECT[1:])
+    effect = (
+        "What the file leaves out stays as it is, unless its clear list names it.",
+        *EFFECT[1:],
+    )
     form_class, also_needs = FileForm, ("runs.change_modelcard",)
 
     def perform(self, form: FileForm) -> Done:

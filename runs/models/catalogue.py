@@ -29,7 +29,7 @@ class ModelCard(models.Model):
 
     @property
     def spec(self) -> ModelSpec:
-        stated = {name: getattr(self, name) for name in ModelSpec.model_fields}
+        stated = {name: getattr(self, name) for name in ModelSpec.model_fields if name != "clear"}
         return ModelSpec(**{name: value for name, value in stated.items() if value != ""})
 
 

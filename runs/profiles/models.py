@@ -21,22 +21,20 @@ class ModelChanges(NamedTuple):
 
 @transaction.atomic
 def set_models(specs: Sequence[ModelSpec], actor: User | None = None) -> ModelChanges:
-    """Each spec replaces its model's details, so a field that it leaves out is cleared."""
+    """A field that a spec leaves out stays as it is, unless the spec clears it."""
     changed, described, warnings = [], [], []
     in_use = set(Profile.objects.values_list("model", flat=True))
     for spec in sorted(specs, key=lambda each: each.model):
         card = ModelCard.objects.get_or_create(model=spec.model)[0]
-        was, wanted = card.spec.model_dump(), spec.model_dump()
+        was, wanted = card.spec.model_dump(), spec.over(card.spec).model_dump()
         differing = {name for name in wanted if was[name] != wanted[name]}
-        if cleared := sorted(name for name in differing if wanted[name] is None):
-            warnings.append(f"{spec.model!r} no longer has its {', '.join(cleared)}.")
         if spec.model not in in_use:
             warnings.append(f"No profile has the model {spec.model!r} so far.")
         for name in differing:
             is_text = name in ("name", "organisation", "url")
             setattr(card, name, wanted[name] or "" if is_text else wanted[name])
         if "price" in differing:
-            card.priced_on = timezone.now().date() if spec.price else None
+            card.priced_on = timezone.now().date() if wanted["price"] else None
         card.save()
         changed += [spec.model] * bool(differing)
         described += [spec.model] * bool(differing & DETAILS)

@@ -99,13 +99,46 @@ def test_a_later_price_changes_no_permalink_and_a_corrected_name_is_everywhere(c
     assert texts(html_of(client.get("/boards/demo/")), "#ranking a.profile") == [
         "Plum 2 Orchardalpha"
     ]
-    assert describe(name="Plum 2").warnings == [
-        "'plum-2-20270115' no longer has its organisation, price, released."
-    ]
     assert (
         describe(name="Plum 2").changed,
         client.get("/api/v1/boards/demo").json()["revision"],
-    ) == ([], 4)
+    ) == ([], 3)
+
+
+def test_a_file_clears_only_what_it_names():
+    def imported(lines):
+        set_models(
+            list(load_models(f'[[models]]\nmodel = "plum-2-20270115"\n{lines}'.encode()).values())
+        )
+        card = ModelCard.objects.get()
+        return card.spec.model_dump(exclude_none=True, exclude={"model"}), bool(card.priced_on)
+
+    describe(name="Plumb", organisation="Orchard", open_weights=False, price=PRICE)
+    kept = {"name": "Plum 2", "open_weights": False}
+    assert imported('name = "Plum 2"') == (kept | {"organisation": "Orchard", "price": PRICE}, True)
+    assert imported(
+        'price = { input = 1, output = 5 }\nclear = ["organisation", "price.cache_write"]'
+    ) == (kept | {"price": {"input": 1, "output": 5, "cached": 0.3}}, True)
+    assert imported('clear = ["price"]') == (kept, False)
+    with pytest.raises(Refused, match="both sets and clears name"):
+        imported('name = "Plum 3"\nclear = ["name"]')
+    with pytest.raises(Refused, match=r"clear.*organisation"):
+        imported('clear = ["org"]')
+
+
+def test_a_field_emptied_in_the_admin_is_cleared():
+    describe(name="Plum 2", organisation="Orchard", price=PRICE)
+    act(
+        client_of(make_admin()),
+        ModelCard.objects.get(),
+        "correct",
+        name="Plum 2",
+        input=3,
+        output=15,
+    )
+    assert ModelCard.objects.get().spec == ModelSpec(
+        model="plum-2-20270115", name="Plum 2", price={"input": 3.0, "output": 15.0}
+    )
 
 
 def test_genai_prices_gives_the_same_sum_as_its_own_calculator(client, tmp_path):
