@@ -16,7 +16,8 @@ TOO_LONG = f"is longer than {MAX_ROW_LENGTH:,} characters"
 MAX_SKIPPED_ROWS = 1_100_000
 
 _CHUNKS_TO_GUESS_FROM = 16
-_ASCII_LINES = re.compile(rb"\A[\x01-\x7f]*\n(?!\0)")
+# Not up to a byte-order mark, which would then pass for the file's own.
+_ASCII_LINES = re.compile(rb"\A[\x01-\x7f]*\n(?!\0|\xff\xfe|\xfe\xff)")
 # The place of a fault whose line only the caller knows.
 _IN_THE_TEXT = "its text"
 

@@ -61,6 +61,11 @@ def test_a_file_that_changes_its_encoding_after_the_guess(reader):
     assert str(fault).startswith("line 2002: is not UTF-8 text")
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_unicode_appended_to_plain_text_is_refused(reader, encoding):
+    assert reader.refusal(HEADER.encode() + f"\ufeff{A}".encode(encoding))
+
+
 def test_a_manifest_is_never_guessed_at():
     with pytest.raises(Refused, match="line 2: this is not UTF-8"):
         load_manifest('slug = "s"\ntitle = "účet"\n'.encode("cp1250"))
