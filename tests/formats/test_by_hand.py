@@ -55,6 +55,10 @@ def test_a_column_for_each_model_beside_others(reader, content):
         ("task,visual,heron-2,wren\na,yes,1,0\n", ["heron-2 a passed", "wren a failed"]),
         ("task,status,heron-2,wren\na,draft,1,0\n", ["heron-2 a passed", "wren a failed"]),
         ("task,status,check 1,check 2\na,failed,1,0\n", ["a failed"]),
+        (
+            "task,heron,wren\na,pass,running\nb,not_run,fail\n",
+            ["heron a passed", "wren b failed"],
+        ),
         (",heron-2,wren\na,1,0\n", ["heron-2 a passed", "wren a failed"]),
         ("task,model,Run 1,Run 2\na,heron,1,0\n", ["heron a passed", "heron a failed"]),
         ("task,heron-2,wren\ntest,pass,not run\n", None),

@@ -17,7 +17,7 @@ _MOST_COLUMNS = 2000
 # What a row says for all of its results. Its cost, say, is no one model's.
 _SHARED = ("task", "profile", "model", "provider", "harness", "harness_version", "run", "attempt")
 _MEASURES = ("input_tokens", "output_tokens", "total_tokens", "wall_seconds", "cost_usd", "turns")
-_NOT_RUN = {"not run", "skipped", "skip", "todo"}
+_NOT_RUN = {"not run", "not_run", "not-run", "skipped", "skip", "todo", "running", "queued"}
 # They mark a column as results, though only the user can say if they are failed or ungraded.
 _MISHAPS = {"error", "timeout", "timed out", "crash", "crashed", "partial"}
 _REPEAT = re.compile(
