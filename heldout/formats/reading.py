@@ -45,6 +45,8 @@ class Reading:
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # Whether to yield the attempts that others replace. An upload that is stored may count them.
     with_replaced: bool = False
+    # Whether it was published already, so that what an earlier release chose for it stands.
+    is_published: bool = False
 
     @property
     def scorers(self) -> list[str]:

@@ -30,6 +30,7 @@ def recover_holdings(uploads: QuerySet[Upload]) -> None:
         profiles = (profile._replace(is_retired=False) for profile in known_profiles())
         attribution = Attribution(options, profiles, create=True, takes_calibration_runs=True)
         stage = Stage(upload.filename, terms_of(upload.version), options, attribution)
+        stage.reading.is_published = True
         with suppress(Refused), local_copy(upload.artifact) as path, stage.read(path):
             _store(upload, stage)
         Upload.objects.filter(pk=upload.pk).update(holdings_known=True)

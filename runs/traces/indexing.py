@@ -80,6 +80,7 @@ def _traces_in_file(upload: Upload, spool: TraceSpool) -> dict[Identity, Spooled
 
     reading = options.reading(upload.filename, keys)
     reading.transcripts, reading.traces, reading.with_replaced = True, spool, True
+    reading.is_published = True
     found: dict[Identity, Spooled | None] = {}
     seen = Counter[tuple[str, str]]()
     # A later release may find a fault in a file that an earlier one took. Its other traces stay.

@@ -3,8 +3,9 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, StrictBool
@@ -12,7 +13,7 @@ from pydantic import Field, StrictBool
 from heldout.faults import counted
 from heldout.formats.format import Format
 from heldout.formats.harnesses.copies import each_once
-from heldout.formats.harnesses.documents import JsonFile, keys_of, sketch
+from heldout.formats.harnesses.documents import JsonFile, json_rows, keys_of, sketch
 from heldout.formats.harnesses.runs import (
     compare_headline,
     configuration,
@@ -45,7 +46,7 @@ from heldout.traces.model import Trace, as_text, table, tables
 from heldout.traces.steps import steps_of, trace_of
 
 _ASSERTION_FAILED, _ERROR = 1, 2
-_KEY_DIGITS = 16
+_KEY_DIGITS, _ID_DIGITS = 16, 32
 # Any other provider ID is an address, a path or a command, and may hold a key.
 _MODEL_ID = re.compile(r"(?!(exec|python|golang|ruby|file|webhook):)[\w.-]+(:[\w@][\w.@/-]*)*")
 _NO_OUTPUT = "No output"
@@ -80,6 +81,7 @@ class Tokens(Shape):
 
 
 class Response(Shape):
+    output: Any = None
     error: Present = False
     cached: Annotated[bool | None, Lenient] = None
     cost: Amount = None
@@ -172,28 +174,61 @@ class Column(NamedTuple):
     label: str
 
 
+class Reply(NamedTuple):
+    record: Record
+    # The same for a reply and for each replay of it.
+    mark: str
+    is_replay: bool
+
+
 def recognise(source: Source) -> bool:
-    return _path_to_rows(source) is not None
+    is_row = keys_of(sketch(source)) >= {"testIdx", "promptIdx", "testCase", "success"}
+    return is_row or _path_to_rows(source) is not None
 
 
-def read(source: Source, reading: Reading) -> Iterator[Record]:
-    document = JsonFile(source, reading, Header)
+def read(sources: Sequence[Source], reading: Reading) -> Iterator[Record]:
+    """A replay from promptfoo's cache is no new attempt, so it stands in for its original only."""
+    replies: dict[int, Reply] = {}
+    records = list(each_once(partial(_read_file, replies))(sources, reading))
+    graded_first = sorted(
+        (replies[id(record)] for record in records),
+        key=lambda reply: (reply.is_replay, reply.record.outcome is Outcome.UNGRADED),
+    )
+    seen: set[str] = set()
+    copies: set[int] = set()
+    for record, mark, is_replay in graded_first:
+        if is_replay and mark in seen and not reading.with_replaced:
+            copies.add(id(record))
+        elif is_replay and record.id:
+            # promptfoo gives each replay a new ID, by which every upload would add it again.
+            record.id, record.former_id = mark, record.id
+        if is_replay or record.outcome is not Outcome.UNGRADED:
+            seen.add(mark)
+    if copies:
+        reading.warn(f"Left out {counted(len(copies), 'replay')} of results that are here already.")
+    if alone := sum(reply.is_replay for reply in graded_first) - len(copies):
+        reading.warn(
+            f"promptfoo replayed {counted(alone, 'result')} from its cache. A replay stands in for "
+            "its original, so do not send that too. For new attempts, run with --no-cache."
+        )
+    return (record for record in records if id(record) not in copies)
+
+
+def _read_file(replies: dict[int, Reply], source: Source, reading: Reading) -> Iterator[Record]:
+    document, path = JsonFile(source, reading, Header), _path_to_rows(source)
     columns: dict[Column, list[Record]] = defaultdict(list)
     corrections: list[tuple[Record, Outcome]] = []
-    replays = 0
+    outputs: dict[int, tuple[str, bool]] = {}
     shape = TracedRow if reading.transcripts else Row
-    for place, row in document.rows(_path_to_rows(source) or (), shape, "result"):
+    rows = document.rows(path, shape, "result") if path else json_rows(source, reading, shape)
+    for place, row in rows:
         columns[_column(row)].append(record := _record(place, row, reading.scale))
         if (outcome := _corrected(row)) is not None:
             corrections.append((record, outcome))
         if isinstance(row, TracedRow):
             reading.attach(record, _trace(row.raw))
-        replays += bool(row.response and row.response.cached)
-    if replays:
-        reading.warn(
-            f"promptfoo replayed {counted(replays, 'result')} from its cache. A replay counts, "
-            "but it is no fresh attempt: run with --no-cache."
-        )
+        response = row.response or Response()
+        outputs[id(record)] = short_hash(response.output, _ID_DIGITS), bool(response.cached)
     header = document.header
     version = header.metadata.version if header.metadata else None
     for column, records in columns.items():
@@ -205,6 +240,9 @@ def read(source: Source, reading: Reading) -> Iterator[Record]:
         for record in records:
             record.configuration = described
             record.run = header.eval_id or ("" if record.id else label)
+            output, is_replay = outputs[id(record)]
+            mark = short_hash([described.variant, record.task, record.attempt, output], _ID_DIGITS)
+            replies[id(record)] = Reply(record, mark, is_replay)
     for record, outcome in corrections:
         record.outcome, record.reason, record.score = outcome, Reason.GRADER, None
     for records in columns.values():
@@ -332,4 +370,4 @@ def _compare(records: list[Record], reading: Reading) -> None:
     compare_headline(reading, records, rate, why)
 
 
-FORMATS = [Format("promptfoo", "promptfoo", recognise, each_once(read))]
+FORMATS = [Format("promptfoo", "promptfoo", recognise, read)]

@@ -113,17 +113,25 @@ def test_why_a_sample_is_ungraded(reader, parts, reason):
     assert only(reader, sample(1, scores=None) | parts).reason is reason
 
 
-def test_the_first_scorer_is_taken_with_a_warning_unless_there_is_a_headline(reader):
-    assert only(reader, sample(1, scores=SEVERAL)).score == 0
-    assert "'parts.tests', 'parts.style'" in reader.reading.warnings[0]
+@pytest.mark.parametrize(("scorer", "first"), [("", "'match', "), ("parts", "")])
+def test_scores_that_differ_are_refused_until_one_is_chosen(reader, scorer, first):
+    fault = reader.fault(as_json(log(sample(1, scores=SEVERAL))), scorer=scorer)
+    assert fault.message.endswith(f"--scorer, choose from {first}'parts.tests', 'parts.style'")
+
+
+def test_a_published_log_keeps_the_first_score_that_it_was_read_by(reader):
+    (record,) = reader.records(as_json(log(sample(1, scores=SEVERAL))), is_published=True)
+    assert record.score == 0
+
+
+def test_a_headline_or_agreement_settles_which_score_counts(reader):
+    assert only(reader, sample(1, scores=scored(match="C", judge=1))).score == 1
     named = {"headline": {"scorer": "parts", "score": "style"}}
     assert only(reader, sample(1, scores=SEVERAL), results=named).score == 0.75
     assert not reader.reading.warnings
 
 
-@pytest.mark.parametrize(
-    ("name", "score"), [("parts", 0.25), ("parts.style", 0.75), ("style", 0.75)]
-)
+@pytest.mark.parametrize(("name", "score"), [("match", 0), ("parts.style", 0.75), ("style", 0.75)])
 def test_a_scorer_or_a_key_can_be_chosen(reader, name, score):
     assert only(reader, sample(1, scores=SEVERAL), name).score == score
 

@@ -46,6 +46,30 @@ def test_each_prompt_is_a_configuration(reader):
     assert first.configuration == second.configuration != third.configuration
 
 
+def evaluation(name, said="fern", *, cached=True, **more):
+    return output(row(1, id=name, response={"output": said, "cached": cached}, **more))
+
+
+def test_a_replay_beside_its_original_is_left_out(reader):
+    files = {"a.json": evaluation("a"), "d.json": evaluation("d", "moss")}
+    files |= {f"{name}.json": evaluation(name, cached=False) for name in "bc"}
+    assert [each.former_id or each.id for each in reader.records(as_zip(files))] == [*"bcd"]
+    assert "Left out 1 replay" in reader.reading.warnings[0]
+
+
+def test_replays_of_one_reply_are_one_attempt_in_any_upload(reader):
+    runs = evaluation("a"), evaluation("b"), evaluation("c", "moss"), evaluation("d", repeatIndex=1)
+    first, again, *others = (reader.records(run)[0].id for run in runs)
+    assert first == again
+    assert len({first, *others}) == 3
+
+
+def test_json_lines(reader):
+    rows = [row(number, testIdx=number) for number in (1, 2)]
+    lines = reader.outcomes("\n".join(map(json.dumps, rows)))
+    assert (reader.reading.format, lines) == ("promptfoo", reader.outcomes(output(*rows)))
+
+
 def test_a_replay_is_not_the_providers_cache(reader):
     replay = {"cached": True, "tokenUsage": {"cached": 35, "total": 35}}
     tokens = {"prompt": 30, "completion": 5, "completionDetails": {"cacheReadInputTokens": 20}}

@@ -166,6 +166,17 @@ def test_logs_beside_the_final_report_add_only_traces(reader):
     assert reader.reading.format == "swebench-report"
 
 
+@pytest.mark.parametrize("summary", [{}, SAMPLES["named-report"]])
+def test_a_patch_that_did_not_apply_fails_and_keeps_its_id(reader, summary):
+    files = SAMPLES["logs"] | summary
+    log = next(name for name in files if name.endswith(f"{ROSTER[3]}/run_instance.log"))
+    outage = reader.records(as_zip(files | {log: "Error building image"}))[-1]
+    said = "2027-01-02 09:00:00,000 - INFO - >>>>> Patch Apply Failed:\nHunk #1 FAILED at 3."
+    rejected = reader.records(as_zip(files | {log: said}))[-1]
+    assert (outage.outcome, rejected.outcome) == (Outcome.UNGRADED, Outcome.FAILED)
+    assert (rejected.id, rejected.reason) == (outage.id, None)
+
+
 def test_a_map_of_true_and_false_is_read_unless_it_is_one_of_settings(reader):
     assert reader.outcomes(SAMPLES["pro"]) == [f"{ROSTER[0]} passed", f"{ROSTER[1]} failed"]
     assert "no known format" in reader.refusal('{"debug": true}').message

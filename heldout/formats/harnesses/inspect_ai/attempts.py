@@ -87,7 +87,7 @@ def was_interrupted(error: str | None) -> bool:
 def records_of(header: Header, drafts: list[Draft], reading: Reading) -> list[Record]:
     # The two kinds of log hold their samples in different orders.
     drafts.sort(key=lambda draft: (draft.record.attempt, draft.record.task))
-    name = scores.choose((n for draft in drafts for n in draft.values), header.results, reading)
+    name = scores.choose([draft.values for draft in drafts], header.results, reading)
     values = [draft.values.get(name, Odd.UNSCORED) if name else Odd.UNSCORED for draft in drafts]
     described, run = configuration_of(header), header.eval
     for (record, _, by_model, *_), value in zip(drafts, values, strict=True):

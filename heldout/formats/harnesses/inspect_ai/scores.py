@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from enum import Enum, auto
 from statistics import fmean
@@ -67,18 +67,24 @@ def _value(value: object, scale: Scale) -> Value:
     return Odd.OUT_OF_RANGE if fraction is None else fraction
 
 
-def choose(found: Iterable[Name], results: Results | None, reading: Reading) -> Name | None:
+def choose(
+    samples: Sequence[dict[Name, Value]], results: Results | None, reading: Reading
+) -> Name | None:
     """None if nothing was scored."""
-    names = _in_order(found, results)
+    names = _in_order((name for values in samples for name in values), results)
     if not names:
         return None
     if reading.scorer:
-        return _asked_for(names, reading)
-    if results and (headline := results.headline):
+        names = _asked_for(names, reading)
+    elif results and (headline := results.headline):
         own = [name for name in names if name.scorer == headline.scorer]
         if named := next((name for name in own if name.key in ("", headline.score)), None):
             return named
-    return _first(names, reading)
+    differ = any(len({each.get(name, Odd.UNSCORED) for name in names}) > 1 for each in samples)
+    if differ and not reading.is_published:
+        cause = "has several scores that differ, and does not say which one counts"
+        raise Unreadable("", f"{cause}; with --scorer, choose from {listed(names)}")
+    return names[0]
 
 
 def stated_rate(name: Name, results: Results | None) -> float | None:
@@ -108,22 +114,13 @@ def _in_order(found: Iterable[Name], results: Results | None) -> list[Name]:
     )
 
 
-def _asked_for(names: list[Name], reading: Reading) -> Name:
+def _asked_for(names: list[Name], reading: Reading) -> list[Name]:
     for asked in reading.scorers:
         if own := [name for name in names if asked in (str(name), name.scorer)]:
-            return _first(own, reading)
+            return own
         if len(keyed := [name for name in names if name.key == asked]) == 1:
-            return keyed[0]
+            return keyed
     asked = reading.scorer
     keyed = [name for name in names if name.key == asked]
     what = "several scores" if keyed else "no scorer"
     raise Unreadable("", f"has {what} named {quoted(asked)}; choose from {listed(keyed or names)}")
-
-
-def _first(names: list[Name], reading: Reading) -> Name:
-    if len(names) > 1:
-        reading.warn(
-            f"The log has several scores, so the first was taken: {quoted(names[0])}. "
-            f"With --scorer you can choose {listed(names[1:])}."
-        )
-    return names[0]

@@ -11,7 +11,7 @@ from heldout.formats.harnesses.documents import keys_of, load, sketch
 from heldout.formats.harnesses.runs import compare_headline, configuration
 from heldout.formats.harnesses.shapes import Count, Key, Shape
 from heldout.formats.harnesses.swe_bench.instances import finish_submission, run_label
-from heldout.formats.harnesses.swe_bench.logs import add_trace
+from heldout.formats.harnesses.swe_bench.logs import add_trace, fail_if_not_applied
 from heldout.formats.reading import Reading
 from heldout.formats.records import MAX_LABEL_LENGTH, Configuration, Outcome, Reason, Record
 from heldout.formats.run_labels import without_copy_mark
@@ -68,12 +68,13 @@ def read(source: Source, reading: Reading) -> Iterator[Record]:
             if first.outcome is Outcome.PASSED and outcome is Outcome.FAILED:
                 reading.faults.add(name, "", f"{quoted(task)} is also in {first.place}")
     records = [found[task] for task in sorted(found)]
+    # A stored attempt's ID depends on this label, which has never covered sb-cli's lists.
+    label = run_label([(r.task, r.outcome) for r in records if r.place not in _CLOUD_LISTS])
     logs = f"logs/run_evaluation/{run}/{model.replace('/', '__')}"
     for record in records:
         add_trace(record, source, f"{logs}/{record.task}", reading)
+        fail_if_not_applied(record, source, f"{logs}/{record.task}")
     _compare(records, report.total_instances or 0, reading)
-    # A stored attempt's ID depends on this label, which has never covered sb-cli's lists.
-    label = run_label([(r.task, r.outcome) for r in records if r.place not in _CLOUD_LISTS])
     return finish_submission(records, run or label, model)
 
 

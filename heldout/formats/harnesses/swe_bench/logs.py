@@ -21,6 +21,7 @@ from heldout.traces.steps import trace_of
 _LOG, _PATCH = "run_instance.log", "patch.diff"
 # Folders that people keep the instances in, and that name no model.
 _NO_MODEL = {"logs", "eval_logs", "eval_outputs", "reports", "results", "instances"}
+_NOT_APPLIED = ">>>>> Patch Apply Failed"
 _KEY: TypeAdapter[str] = TypeAdapter(Key)
 
 
@@ -40,6 +41,7 @@ def _is_report(source: Source) -> bool:
 
 def read(sources: Sequence[Source], reading: Reading) -> Iterator[Record]:
     runs: defaultdict[PurePosixPath, dict[str, Record]] = defaultdict(dict)
+    logs: defaultdict[PurePosixPath, dict[str, Source]] = defaultdict(dict)
     # Reports first, since a log alone says only that the evaluation began.
     for source in sorted(sources, key=lambda source: source.path.name == _LOG):
         found = runs[source.path.parent.parent]
@@ -48,6 +50,7 @@ def read(sources: Sequence[Source], reading: Reading) -> Iterator[Record]:
                 if task not in found:
                     found[task] = Record(source.name, task, outcome=outcome, reason=Reason.OTHER)
                     add_trace(found[task], source, ".", reading)
+                    logs[source.path.parent.parent][task] = source
     # Its log may have been left out of the archive.
     for source in sources[0].neighbours.values():
         folder, task = source.path.parent.parent, source.path.parent.name
@@ -62,7 +65,19 @@ def read(sources: Sequence[Source], reading: Reading) -> Iterator[Record]:
         for record in records:
             record.configuration = configuration(model)
         label = run or run_label([(record.task, record.outcome) for record in records])
+        for task, source in logs[folder].items():
+            fail_if_not_applied(found[task], source, ".")
         yield from finish_submission(records, label)
+
+
+def fail_if_not_applied(record: Record, source: Source, folder: str) -> None:
+    """SWE-bench calls a patch that does not apply an error. Only its log tells it from an outage.
+
+    Call this after making the run's label, on which stored attempts' IDs depend.
+    """
+    is_open = record.outcome is Outcome.UNGRADED and record.reason is Reason.OTHER
+    if is_open and _NOT_APPLIED in (text_beside(source, f"{folder}/{_LOG}") or ""):
+        record.outcome = Outcome.FAILED
 
 
 def add_trace(record: Record, source: Source, folder: str, reading: Reading) -> None:
