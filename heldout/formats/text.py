@@ -62,6 +62,8 @@ def _decoded(source: Source, warn: Warn | None) -> Iterator[str]:
     # ASCII is the same in every code page, so the guess waits for something to go by.
     while (first := next(chunks, b"")) and first.isascii() and b"\0" not in first:
         yield first.decode()
+    if not first:
+        return
     first += b"".join(islice(chunks, _CHUNKS_TO_GUESS_FROM if warn else 0))
     telling = _ASCII_LINES.sub(b"", first)
     encoding = encoding_of(telling, code_pages=True) if warn else _unicode_encoding(source)
