@@ -69,6 +69,7 @@ def site(folder: Path, first: Path, postgres: str | None) -> Iterator[httpx.Clie
         run([HELDOUT, "suite", "import", folder / "suite.toml"], environment)
         run([HELDOUT, "ingest", first, "--suite", "soak", "--create"], environment)
         create = [str(HELDOUT), "token", "create", "bot", "--suite", "soak", "--trusted"]
+        create += [f"--owns=made-up-{number}" for number in range(UPLOADED_PROFILES)]
         token = subprocess.run(create, env=environment, capture_output=True, text=True, check=True)
         if postgres:
             stack.enter_context(running([HELDOUT, "worker"], environment))

@@ -30,6 +30,7 @@ class Code(StrEnum):
     DECLINED = auto()
     PURGED = auto()
     TRY_AGAIN = auto()
+    SAME_RUN_OR_NEW = auto()
 
 
 @dataclass(frozen=True)

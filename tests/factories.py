@@ -12,7 +12,8 @@ from heldout.suites.manifest import Manifest
 from heldout.suites.profiles import ProfileSpec
 from runs.ingest.direct import ingest_file
 from runs.jobs import BACKGROUND, work_off
-from runs.profiles.registry import register_profiles
+from runs.models import Profile
+from runs.profiles.registry import register_profiles, set_owner
 from runs.scoring.calibration import calibrate
 from runs.suites import import_manifest
 from runs.uploads.access import grant_access
@@ -61,8 +62,13 @@ def publish(rows, slug="demo", *, filename="results.jsonl", options=None, **how)
 
 
 def make_user(name="sam", suite=None, *, trusted=False):
-    """A user whose password is PASSWORD, with the right to upload to `suite` if one is named."""
+    """A user whose password is PASSWORD, with the right to upload to `suite` if one is named.
+
+    A trusted one gets the profiles that have no owner, so that uploads to those skip review.
+    """
     user = User.objects.create_user(name, password=PASSWORD)
+    for profile in Profile.objects.filter(standing__owner=None) if trusted else ():
+        set_owner(profile, user)
     if suite:
         grant_access(user, Suite.objects.get(slug=suite), trusted=trusted)
     return user

@@ -103,13 +103,15 @@ def board(
     columns: Columns | None = None,
     models: AnyPath | None = None,
     token: str = "",
+    same_run: bool | None = None,
 ) -> Leaderboard:
     """The board that a site would show for these result files, or the board at this URL.
 
     `suite` and `profiles` are the paths of a manifest and a profiles file. Without them, tasks and
     profiles come from the results. `category` narrows the board, and `attempts` chooses which
     attempts count. The other options are those of `heldout ingest`, and hold for each file.
-    `models` is the path of a models file. `token` opens a private board at a URL.
+    `models` is the path of a models file. `token` opens a private board at a URL. Where a file
+    could be a copy of an earlier one or a new run, `same_run` must say which.
 
     Raises `Refused` for input that a site would refuse, and `Unavailable` if a site is down.
     """
@@ -133,7 +135,7 @@ def board(
         None if profiles is None else load_profiles(read_file(Path(profiles)), str(profiles)),
     )
     for path in paths:
-        pass_on(local.add(Path(path), options))
+        pass_on(local.add(Path(path), options, same_run))
     known = {} if models is None else load_models(read_file(Path(models)), str(models))
     parts = with_models(local.parts(), known, datetime.now(UTC).date())
     (built, _), details = assemble_board(parts, category, attempts), local.details()

@@ -31,6 +31,7 @@ ATTEMPT = np.dtype(
         ("summary_true", "f2"),
         ("matched", "f2"),
         ("gist", "f8"),
+        ("redacted", "f2"),
         *((measure, "f8") for measure in MEASURES),
         ("finished_at", "f8"),
     ]

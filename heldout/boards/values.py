@@ -217,10 +217,12 @@ class Provenance:
     runs: int = 0
     verified_runs: int = 0
     owner_runs: int = 0
+    # Whether any attempt is verified, if only in a part of a run.
+    has_verified: bool = False
 
     @property
     def verification(self) -> Verification:
-        if not self.verified_runs:
+        if not (self.verified_runs or self.has_verified):
             return "self_reported"
         return "verified" if self.verified_runs == self.runs else "partly_verified"
 

@@ -139,7 +139,7 @@ def provenance_of(source: Provenance) -> str:
         return "run by the owner"
     if source.verification == "verified":
         return "verified"
-    others = "partly verified" if source.verified_runs else "self-reported"
+    others = "partly verified" if source.verification == "partly_verified" else "self-reported"
     return f"partly run by the owner, else {others}" if source.owner_runs else others
 
 

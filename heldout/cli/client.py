@@ -50,10 +50,10 @@ class UploadStatus:
     revision: int | None
     why_review: str | None
     preview: list[dict[str, Any]]
-    # An older site sends none.
-    faults: tuple[Fault, ...] = ()
-    filled: int = 0
-    obstacle: tuple[str, ...] = ()
+    faults: tuple[Fault, ...]
+    filled: int
+    obstacle: tuple[str, ...]
+    private: bool = False
 
 
 class Client:

@@ -33,6 +33,10 @@ profile_option = click.option(
     "--profile", default="", metavar="ID", help="The profile, when the file holds only one."
 )
 
+same_run_option = click.option(
+    "--same-run", is_flag=True, help="The file is a copy of an earlier run, or continues one."
+)
+
 
 def reading_options(command: Command) -> Command:
     """The command's keyword arguments for these are those of `Options`."""

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -41,6 +42,7 @@ def _check_url(_context: click.Context, _option: object, url: str) -> str:
 @common.version_option
 @common.profile_option
 @common.reading_options
+@common.same_run_option
 @click.option("--dry-run", is_flag=True, help="Check and preview, and publish nothing.")
 @click.option(
     "--against",
@@ -80,7 +82,7 @@ def submit(
         raise Refused("The suite or its version holds a character that is not text.")
     options = Options(**given).for_path(path)
     # Converted rows carry their task and score themselves.
-    for_site = options if raw else Options(options.profile, options.mapping, options.run)
+    for_site = options if raw else replace(options, task="", scorer="", scale="", columns={})
     fields = _form(for_site, version, dry_run=dry_run)
     with closing(Client(url, _token(), timeout)) as client:
 
@@ -148,16 +150,12 @@ def _form(options: Options, version: str | None, *, dry_run: bool) -> dict[str, 
 
 def _errors(report: "UploadStatus", sent: Converted) -> list[str]:
     """The site's texts, in which each fault names its place in the submitter's own file."""
-    if not report.faults:
-        # An older site sends only the texts, each of which starts with its place.
-        parts = (error.partition(", ") for error in report.errors)
-        return [sent.place_of(place) + comma + rest for place, comma, rest in parts]
     reworded = {str(fault): str(sent.in_original(fault)) for fault in report.faults}
     return [reworded.get(error, error) for error in report.errors]
 
 
 def _outcome(report: "UploadStatus") -> Iterator[str]:
-    board = f"{report.suite}, version {report.version}"
+    board = f"{report.suite}, {'private ' * report.private}version {report.version}"
     what = f"{counted(report.added, 'attempt')} to {board}"
     if report.filled and not report.added:
         what = f"new values for {counted(report.filled, 'attempt')} to {board}"

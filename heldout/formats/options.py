@@ -30,6 +30,9 @@ class Options:
     scale: str = ""
     # A table's own names for the columns of a field. "" leaves the field unread.
     columns: dict[str, list[str]] = field(default_factory=dict)
+    # Where the file's results could be an earlier run's: that they are, or of which uploads not.
+    same_run: bool = False
+    other_than: list[int] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         faults = Faults()
@@ -48,6 +51,8 @@ class Options:
                 faults.add("", name, f"is longer than {longest} characters")
             elif not storable(text):
                 faults.add("", name, "holds a character that is not text")
+        if self.same_run and self.run:
+            faults.add("", "run", "marks a new run, so it cannot go with --same-run")
         faults.refuse_if_any("The upload")
         parse_scale(self.scale)
 

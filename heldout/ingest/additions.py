@@ -11,12 +11,15 @@ from heldout.boards.columns import ATTEMPT, Attempts, in_counting_order, joined
 from heldout.faults import Code, Refused
 from heldout.formats.reading import MOST_WARNINGS
 from heldout.ingest import notes
+from heldout.ingest.asking import Inquiry
+from heldout.ingest.continuing import same_attempts
 from heldout.ingest.decisions import Precedent, find_decisions
 from heldout.ingest.filling import with_replaced
-from heldout.ingest.ledger import NEW, Ledger
+from heldout.ingest.ledger import NEW, Ledger, Origin
 from heldout.ingest.matching import content_hash
+from heldout.ingest.redactions import Redactions
 from heldout.ingest.repeats import Sifted, sift
-from heldout.ingest.spool import AttemptBatch
+from heldout.ingest.spool import AttemptBatch, Rows
 from heldout.ingest.staging import Stage
 from heldout.suites.checker import ProfileChecker
 from heldout.suites.terms import SuiteTerms
@@ -43,12 +46,16 @@ class Destination:
     terms: SuiteTerms
     # The number under which each key's attempts are kept.
     task_numbers: Mapping[str, int]
+    # Of the upload that is sent.
+    origin: Origin
     published: Mapping[str, Published] = field(default_factory=dict)
     # By a run's content hash, the profiles that have such a run.
     profiles_with: Mapping[str, Sequence[str]] = field(default_factory=dict)
     precedents: Callable[[str], Iterable[Precedent]] = lambda profile_id: ()
-    # The SHA-256 of the file that is sent.
-    artifact: str = ""
+    # What else a profile's new attempts could be copies of, though nothing was decided of it.
+    in_review: Callable[[str], Iterable[Ledger]] = lambda profile_id: ()
+    other_versions: Callable[[str, AttemptBatch], Iterable[Ledger]] = lambda profile_id, batch: ()
+    redactions: Redactions = field(default_factory=Redactions)
 
 
 @dataclass
@@ -82,6 +89,8 @@ class AddedCounts:
     left_out: int = 0
     # The new attempts that were in a withdrawn upload, by that upload.
     withdrawn: Counter[str] = field(default_factory=Counter)
+    # The uploads with which the file shares attempts, on this board or elsewhere.
+    repeats: set[int] = field(default_factory=set)
     # Warnings that depend on the board. The file's own are in its `Reading`.
     warnings: list[str] = field(default_factory=list)
 
@@ -111,20 +120,26 @@ def find_additions(stage: Stage, to: Destination, counts: AddedCounts) -> Iterat
     posed = to.terms.keys or stage.checker.keys
     tasks = [number for key, number in to.task_numbers.items() if key in posed]
     stage.grades.use(to.terms, stage.size if stage.has_answers else 0)
+    inquiry, tried_again = Inquiry(to.origin, counts.repeats), 0
     for profile_id, batch in stage.spool:
         batch.attempts["task"] = numbers[batch.attempts["task"]]
         published = to.published.get(profile_id)
         if published and stage.former_ids:
             published.ledger().take_former_ids(batch, stage.former_ids)
         checker = ProfileChecker(profile_id, to.terms, faults)
-        decisions = find_decisions(batch, to.precedents(profile_id), tasks)
+        decisions = find_decisions(batch, to.precedents(profile_id), tasks, inquiry)
+        for other in to.other_versions(profile_id, batch):
+            same_attempts(batch, other, [each.at_tasks(tasks) for each in other.standing], inquiry)
+        waiting = _in_review(batch, to.in_review(profile_id), inquiry)
         ledger = published.ledger() if published and published.may_have(batch) else Ledger.empty()
         unwanted = decisions.outdated | decisions.voided
         # The task's new attempt may have the same ID.
-        sifted = sift(batch, decisions.outdated & batch.has_id, ledger, checker, key_of, unwanted)
+        left_out = decisions.outdated & batch.has_id
+        sifted = sift(batch, left_out, ledger, checker, key_of, unwanted, inquiry)
         outdated, voided = decisions.leave_out(batch, sifted)
         fresh = sifted.sent.where(sifted.rows == NEW)
-        if decisions.verdicts or decisions.redacted:
+        inquiry.end_profile(profile_id, fresh.attempts["position"])
+        if decisions.verdicts:
             fresh = replace(fresh, attempts=fresh.attempts.copy())
         is_needed = published and (len(fresh) or len(sifted.filled))
         existing = published.attempts() if published and is_needed else np.empty(0, ATTEMPT)
@@ -134,16 +149,22 @@ def find_additions(stage: Stage, to: Destination, counts: AddedCounts) -> Iterat
             continue
         stage.grades.apply(fresh.attempts, fresh.answers.tolist(), key_of)
         corrected = decisions.correct(fresh.attempts, to.terms, key_of)
-        fresh = decisions.redact(fresh)
+        fresh = to.redactions.applied(fresh, key_of, decisions.redacted)
         addition = Addition(profile_id, existing, sifted, fresh, content_hashes(sifted))
         _tally(counts, addition, len(batch))
         counts.left_out += outdated + voided
         counts.withdrawn += decisions.withdrawn_among(fresh.attempts)
-        counts.warn(notes.on_repeats(profile_id, sifted))
+        tried_again += (again := notes.tasks_tried_again(sifted, to.origin))
+        counts.warn(notes.on_repeats(profile_id, sifted, again))
+        counts.warn(notes.on_review(profile_id, fresh, waiting))
         counts.warn(notes.on_decisions(profile_id, outdated, voided, corrected))
         counts.warn(_on_lookalikes(addition, to))
         yield addition
+    # First, since copies that are taken for new attempts may be what is past a limit.
+    inquiry.ask_if_in_doubt()
     faults.refuse_if_any(stage.reading.name)
+    if to.origin.same_run and tried_again and not (inquiry.repeats or to.origin.repeats):
+        raise Refused(notes.on_no_copy(tried_again))
     counts.warnings += notes.on_the_whole(counts.known_by_id, counts.withdrawn)
 
 
@@ -178,6 +199,16 @@ def _check_unchanged(stage: Stage, now: SuiteTerms) -> None:
         raise Refused(message, code=Code.TRY_AGAIN)
 
 
+def _in_review(batch: AttemptBatch, ledgers: Iterable[Ledger], inquiry: Inquiry) -> dict[str, Rows]:
+    """By the name of each waiting upload, the positions of the file's attempts that it has too."""
+    return {
+        ledger.holdings[0].name: batch.attempts["position"][
+            same_attempts(batch, ledger, ledger.holdings, inquiry) >= 0
+        ]
+        for ledger in ledgers
+    }
+
+
 def _count(
     checker: ProfileChecker, fresh: AttemptBatch, existing: Attempts, key_of: Mapping[int, str]
 ) -> None:
@@ -207,6 +238,6 @@ def _on_lookalikes(addition: Addition, to: Destination) -> Iterator[str]:
     for label, other in suspects[:MOST_LOOKALIKES]:
         run = sent.labels == label
         if (rows[run] == NEW).any() and notes.has_run(
-            to.published[other].ledger(), sent[run], to.artifact
+            to.published[other].ledger(), sent[run], to.origin.artifact
         ):
             yield notes.on_a_second_profile(addition.profile_id, other, int(run.sum()))

@@ -34,7 +34,7 @@ class Carrying:
         # Of each of the source's uploads, what has not been carried yet.
         self.parts = list(self._lacking())
         # For each of the source's attempts, its row in `known`, NEW or LEFT_OUT.
-        self.links = linked_rows(source, known, heir.tasks, to_carry=True)
+        self.links = linked_rows(source, known, heir.tasks)
         self._is_held = source.held_by(self.parts)
         self._link_by_id()
         self._keep_to_limits()

@@ -1,29 +1,48 @@
-"""Recognises earlier uploads' attempts in a file by their content, where IDs cannot tell.
+"""Recognises other uploads' attempts in a file by their content, where IDs cannot tell.
 
-A file that contains all of an earlier upload's run continues that run. One that is a part of it
-adds nothing. A label that differs from the earlier run's marks a true repeat.
+Two runs *fit* if they have a task in common, and at each such task the one has all the attempts of
+the other. Runs that fit are the same run only on evidence. Equal verdicts are none, so the
+`Inquiry` then asks the sender.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from heldout.formats.run_labels import chosen_part, is_made_up, without_hash, without_prefix
-from heldout.ingest.ledger import NEW, Holding, Ledger, was_corrected
+from heldout.formats.run_labels import chosen_part, is_made_up, without_hash
+from heldout.ingest.asking import Inquiry
+from heldout.ingest.ledger import LEFT_OUT, NEW, Holding, Ledger, was_corrected
 from heldout.ingest.matching import (
     MEASURED,
     Traits,
     agree,
     are_telling,
+    end_in_the_same_second,
     pair_up,
     places_among_equals,
+    share_time_and_usage,
     taken,
     traits_of,
 )
 from heldout.ingest.spool import AttemptBatch, Rows
 from heldout.stats.arrays import Floats, Mask
+
+# A file with more labels than this meets a run that has none as a whole, to keep the work linear.
+MOST_LABELS = 50
+
+
+class Evidence(IntEnum):
+    # Equal verdicts.
+    NONE = 0
+    # The order of the rows, the label, or other attempts that the two uploads share.
+    LIKELY = 1
+    # The same bytes, matching measures, or what was settled when the later upload was sent.
+    FIRM = 2
 
 
 @dataclass
@@ -34,8 +53,6 @@ class Recognised:
     found: dict[str, int] = field(default_factory=lambda: defaultdict(int))
     # By the file's label, the label of the run that it continues.
     labels: dict[str, str] = field(default_factory=dict)
-    # The upload that most new attempts look like, and how many do.
-    overlap: tuple[int, str] = (0, "")
 
 
 def recognise(
@@ -43,26 +60,33 @@ def recognise(
     rows: Rows,
     ledger: Ledger,
     holdings: list[Holding],
-    *,
-    strict: bool = False,
+    inquiry: Inquiry,
+    unwanted: Mask | None = None,
 ) -> Recognised:
-    """`rows` has the matches by ID. If `strict`, a partial run needs a label or measures."""
+    """`rows` has the matches by ID. The `unwanted` attempts may be missing from a copy."""
     result = Recognised(rows.copy())
-    if not (rows == NEW).any():
-        return result
-    earlier = _EarlierRuns(ledger, holdings)
+    if holdings and (rows == NEW).any():
+        aside = (rows == NEW) & (False if unwanted is None else unwanted)
+        result.rows[aside] = LEFT_OUT
+        _Search(batch, result, ledger, holdings, inquiry).run()
+        result.rows[aside] = NEW
+        if aside.any():
+            # These are left out unless the ledger has them, so nobody need be asked.
+            unheard = Inquiry(inquiry.origin, inquiry.repeats, inquiry.related)
+            _Search(batch, result, ledger, holdings, unheard).run()
     is_taken = np.zeros(len(ledger.attempts), bool)
-    is_taken[rows[rows >= 0]] = True
-    # Largest first, so that a small run cannot claim the matches of a run that contains it.
-    for label, own in sorted(batch.rows_by_label().items(), key=lambda each: -len(each[1])):
-        if (result.rows[own] == NEW).any() and (runs := earlier.continued_by(label)):
-            search = _Search(label, batch[own], own, result, is_taken)
-            search.among(runs, strict=strict)
+    is_taken[result.rows[result.rows >= 0]] = True
+    shared = [each.origin for each in holdings if each.among(is_taken).any()]
+    inquiry.identify(batch.attempts["position"][result.rows >= 0], shared)
     return result
 
 
 def same_attempts(
-    batch: AttemptBatch, ledger: Ledger, holdings: list[Holding], *, strict: bool = True
+    batch: AttemptBatch,
+    ledger: Ledger,
+    holdings: list[Holding],
+    inquiry: Inquiry,
+    unwanted: Mask | None = None,
 ) -> Rows:
     """Each attempt's row in the ledger, or NEW. An ID is not enough: versions may reuse one."""
     if not holdings or not len(batch):
@@ -81,16 +105,23 @@ def same_attempts(
             # Otherwise a file with one ID could test a guess at that attempt's result.
             if not holding.is_private or len(own) == len(held.rows):
                 rows[own] = named[own]
-    return recognise(batch, rows, ledger, holdings, strict=strict).rows
+    return recognise(batch, rows, ledger, holdings, inquiry, unwanted).rows
 
 
 @dataclass
 class _Run:
+    """An upload's attempts under one label, or under all."""
+
     label: str
     holding: Holding
     ledger: Ledger
+    # Whether the upload has no other run.
+    is_alone: bool = True
+    # The tasks at which the board has left out some of the upload's attempts.
+    incomplete: Rows = field(default_factory=lambda: np.empty(0, np.intp))
 
-    def forms(self) -> Iterator[tuple[Traits, Rows]]:
+    @cached_property
+    def forms(self) -> list[tuple[Traits, Rows]]:
         """The run as sent, and then as corrected, since the sender may have fixed the file too."""
         sent, rows = self.holding.sent, self.holding.rows
         now = self.ledger.attempts[rows]
@@ -98,112 +129,221 @@ class _Run:
         as_sent, as_now = traits_of(sent) | ids, traits_of(now) | ids
         for name in MEASURED:
             as_sent[name] = np.where(np.isnan(as_sent[name]), as_now[name], as_sent[name])
-        yield as_sent, rows
         kept = ~self.ledger.voided[rows]
         regraded = was_corrected(now.attempts, sent.attempts)
         regraded |= as_sent["verdict"] != as_now["verdict"]
-        if not self.holding.is_private and (regraded.any() or not kept.all()):
-            yield taken(as_now, kept), rows[kept]
+        if self.holding.is_private or (kept.all() and not regraded.any()):
+            return [(as_sent, rows)]
+        return [(as_sent, rows), (taken(as_now, kept), rows[kept])]
 
 
-class _EarlierRuns:
-    def __init__(self, ledger: Ledger, holdings: list[Holding]) -> None:
-        runs = [
-            _Run(label, run, ledger)
-            for holding in holdings
-            for label, run in holding.runs().items()
-        ]
-        self._all = sorted(runs, key=lambda run: -len(run.holding.rows))
-        self._by_label: dict[str, list[_Run]] = defaultdict(list)
-        self._by_stem: dict[str, list[_Run]] = defaultdict(list)
-        for run in self._all:
-            self._by_label[chosen_part(run.label)].append(run)
-            self._by_stem[without_hash(run.label)].append(run)
-            # As an earlier release's `heldout submit` would send it.
-            if is_made_up(run.label):
-                self._by_label[without_prefix(run.label)].append(run)
-
-    def continued_by(self, label: str) -> list[_Run]:
-        """The runs that this label could continue, largest first. With no label, that is all."""
-        if not (chosen := chosen_part(label)):
-            return self._all
-        return (self._by_stem if is_made_up(label) else self._by_label).get(chosen, [])
+class _Match(NamedTuple):
+    # Rows of the file, and the ledger's row of each.
+    own: Rows
+    rows: Rows
+    evidence: Evidence
 
 
 class _Search:
-    """Looks for earlier runs in the attempts that the file has under one label."""
-
     def __init__(
-        self, label: str, run: AttemptBatch, own: Rows, result: Recognised, is_taken: Mask
+        self,
+        batch: AttemptBatch,
+        result: Recognised,
+        ledger: Ledger,
+        holdings: list[Holding],
+        inquiry: Inquiry,
     ) -> None:
-        self._label, self._own, self._result, self._is_taken = label, own, result, is_taken
-        self._traits = traits_of(run) | {"id": _id_marks(run, label, 2)}
-        self._continued: set[str] = set()
+        self._batch, self._result, self._ledger, self._inquiry = batch, result, ledger, inquiry
+        self._origin = inquiry.origin
+        self._traits = traits_of(batch)
+        # Largest first, so that a small run cannot claim the matches of a run that contains it.
+        self._holdings = sorted(holdings, key=lambda holding: -len(holding.rows))
+        # For each of the ledger's attempts, the file's row that is a copy of it, or -1.
+        self._copy_of = np.full(len(ledger.attempts), -1)
+        self._copy_of[result.rows[result.rows >= 0]] = np.flatnonzero(result.rows >= 0)
+        self._continued: dict[str, set[str]] = defaultdict(set)
+        related = (each.upload for each in holdings if inquiry.is_related_to(each.origin))
+        self._likely = {*related, *self._begun_with()}
 
-    def among(self, runs: list[_Run], *, strict: bool) -> None:
-        others = [run for run in runs if not self._take_whole(run)]
-        overlap = self._result.overlap
-        if any(self._take_as_part_of(run, strict=strict) for run in others):
-            self._result.overlap = overlap
-        if len(self._continued) == 1 and not chosen_part(self._label):
-            self._result.labels[self._label] = self._continued.pop()
+    def run(self) -> None:
+        """The best evidence goes first. Each match leaves fewer attempts for the next."""
+        pairs = list(self._pairs_of_runs())
+        for wanted in sorted(Evidence, reverse=True):
+            waiting = []
+            for label, own, run in pairs:
+                if (match := self._match(label, own, run)) is None:
+                    continue
+                if match.evidence >= wanted:
+                    self._conclude(label, run, match)
+                else:
+                    waiting.append((len(match.own), (label, own, run)))
+            pairs = [pair for _, pair in sorted(waiting, key=lambda each: -each[0])]
+        for label, continued in self._continued.items():
+            if len(continued) == 1 and not chosen_part(label):
+                self._result.labels[label] = continued.pop()
 
-    def _take_whole(self, run: _Run) -> bool:
-        for _, rows, own, other in self._pairings(run):
-            if len(other) == len(rows):
-                self._take(run, own, rows[other])
-                return True
-        return False
+    def _pairs_of_runs(self) -> Iterator[tuple[str, Rows, _Run]]:
+        """Each of the file's labels and its rows, with each run that it could be."""
+        runs = []
+        for holding in self._holdings:
+            own, left_out = holding.runs(), holding.sent.attempts["task"][holding.rows < 0]
+            runs += (_Run(*each, self._ledger, len(own) == 1, left_out) for each in own.items())
+        runs.sort(key=lambda run: -len(run.holding.rows))
+        by_ending = defaultdict(list)
+        for run in runs:
+            by_ending[_ending(run.label)].append(run)
+        unlabelled = by_ending.pop("", [])
+        counting = np.flatnonzero(self._result.rows != LEFT_OUT)
+        own_runs = self._batch[counting].rows_by_label()
+        if len(own_runs) > MOST_LABELS:
+            label = next(iter(own_runs))
+            yield from ((label, counting, run) for run in unlabelled if self._may_be(label, run))
+            unlabelled = []
+        for label, rows in sorted(own_runs.items(), key=lambda each: -len(each[1])):
+            some = [*by_ending[_ending(label)], *unlabelled] if _ending(label) else runs
+            yield from ((label, counting[rows], run) for run in some if self._may_be(label, run))
 
-    def _take_as_part_of(self, run: _Run, *, strict: bool) -> bool:
-        """A few outcomes match part of any long run, so matching outcomes are not enough."""
-        if run.holding.is_private:
-            return False
-        for theirs, rows, own, other in self._pairings(run):
-            if len(own) == len(self._untaken()):
-                whole = run.holding.rows
-                is_likely = 2 * len(own) >= len(whole) or self._is_taken[whole].any()
-                is_sure = bool(chosen_part(self._label)) or are_telling(
-                    taken(self._traits, own), taken(theirs, other)
-                )
-                if is_sure or (is_likely and not strict):
-                    self._take(run, own, rows[other])
-                    return True
-            self._result.overlap = max(self._result.overlap, (len(own), run.holding.name))
-        return False
+    def _may_be(self, label: str, run: _Run) -> bool:
+        """Two labels make two runs, and so does a `--run` that the earlier upload did not have."""
+        theirs = without_hash(run.label) if is_made_up(label) else chosen_part(run.label)
+        sides = [(self._origin, chosen_part(label)), (run.holding.origin, theirs)]
+        (first, old), (later, new) = sorted(sides, key=lambda side: side[0].order)
+        if new == old:
+            return True
+        return not later.run and (not new or not old or old == f"{first.run}/{new}")
 
-    def _pairings(self, run: _Run) -> Iterable[tuple[Traits, Rows, Rows, Rows]]:
-        """For each form of the run: its unmatched attempts, their rows, and the matching pairs."""
-        if not len(untaken := self._untaken()):
-            return
-        for form, all_rows in run.forms():
-            is_open = ~self._is_taken[all_rows]
-            theirs, rows = taken(form, is_open), all_rows[is_open]
-            ours = untaken[self._could_be_in(taken(self._traits, untaken), form, run)]
-            own, other = pair_up(taken(self._traits, ours), theirs)
-            yield theirs, rows, ours[own], other
+    def _match(self, label: str, own: Rows, run: _Run) -> _Match | None:
+        if not (self._result.rows[own] == NEW).any():
+            return None
+        ours = taken(self._traits, own) | {"id": _id_marks(self._batch[own], label, 2)}
+        overlap, differs = None, False
+        for theirs, rows in run.forms:
+            mine, other = self._pair_up(own, ours, theirs, rows, run.holding)
+            paired = taken(ours, mine), taken(theirs, other)
+            is_shared = np.isin(self._copy_of[rows], own)
+            lone = ~np.isin(self._result.rows[own], rows)
+            theirs_lone = ~is_shared
+            lone[mine], theirs_lone[other] = False, False
+            tasks = np.setdiff1d(theirs["task"][theirs_lone], run.incomplete)
+            clashes = int(np.isin(ours["task"][lone], tasks).sum())
+            is_whole = not theirs_lone.any()
+            if is_whole or not (clashes or run.holding.is_private):
+                evidence = self._evidence(label, run, *paired, is_whole, bool(is_shared.any()))
+                return _Match(own[mine], rows[other], evidence) if len(mine) else None
+            differs |= bool(clashes)
+            if overlap is None and not run.holding.is_private:
+                overlap = self._overlap(own[mine], rows[other], *paired, clashes, run.holding)
+        own_label = chosen_part(label)
+        if differs and (own_label == chosen_part(run.label) or (run.is_alone and not own_label)):
+            self._inquiry.contradicts.add(run.holding.upload)
+        return overlap
 
-    def _could_be_in(self, ours: Traits, theirs: Traits, run: _Run) -> Mask:
-        tasks = np.sort(theirs["task"])
-        size = np.searchsorted(tasks, ours["task"], "right") - np.searchsorted(tasks, ours["task"])
-        wanted = size > 0
-        if run.holding.is_private:
+    def _pair_up(
+        self, own: Rows, ours: Traits, theirs: Traits, rows: Rows, holding: Holding
+    ) -> tuple[Rows, Rows]:
+        """The rows of ours and of theirs that agree, of those that have no match yet."""
+        is_free = self._result.rows[own] == NEW
+        if holding.is_private:
             # Otherwise a file with both outcomes at all tasks but one could probe that one.
-            wanted &= places_among_equals(ours["task"]) < size
-        if all(np.isnan(theirs[name]).all() for name in ("number", *MEASURED)):
-            # A table of second attempts does not contain a table of first ones.
-            wanted &= ~(ours["number"] > size)
-        return np.asarray(wanted)
+            tasks, asked = np.sort(theirs["task"]), ours["task"][is_free]
+            sizes = np.searchsorted(tasks, asked, "right") - np.searchsorted(tasks, asked)
+            is_free[is_free] = places_among_equals(asked) < sizes
+        free, unclaimed = np.flatnonzero(is_free), np.flatnonzero(self._copy_of[rows] < 0)
+        mine, other = pair_up(taken(ours, free), taken(theirs, unclaimed))
+        return free[mine], unclaimed[other]
 
-    def _untaken(self) -> Rows:
-        return np.flatnonzero(self._result.rows[self._own] == NEW)
+    def _evidence(
+        self, label: str, run: _Run, ours: Traits, theirs: Traits, is_whole: bool, shares: bool
+    ) -> Evidence:
+        """That two runs which fit are one. `shares` if other attempts of theirs are the same."""
+        other, own_label = run.holding.origin, chosen_part(label)
+        if self._origin.shares_with(other) or are_telling(ours, theirs):
+            return Evidence.FIRM
+        if other.artifact and other.artifact == self._origin.artifact:
+            return Evidence.FIRM
+        if shares or (own_label and own_label == chosen_part(run.label)):
+            return Evidence.LIKELY
+        if own_label and not chosen_part(run.label):
+            return Evidence.NONE
+        if is_whole and self._origin.submitted is None:
+            # Its sender was never asked, and was told that such a file is a copy.
+            return Evidence.FIRM
+        return Evidence.LIKELY if other.upload in self._likely else Evidence.NONE
 
-    def _take(self, run: _Run, own: Rows, rows: Rows) -> None:
-        self._result.rows[self._own[own]] = rows
-        self._is_taken[rows] = True
-        if len(rows):
-            self._result.found[run.holding.name] += len(rows)
-            self._continued.add(run.label)
+    def _overlap(
+        self, own: Rows, rows: Rows, ours: Traits, theirs: Traits, clashes: int, holding: Holding
+    ) -> _Match | None:
+        """Runs that do not fit may share attempts, as when only the failures were run again."""
+        if (timed := end_in_the_same_second(ours, theirs)).any():
+            return _Match(own[timed], rows[timed], Evidence.FIRM)
+        alike = share_time_and_usage(ours, theirs) | (len(own) >= clashes)
+        if not are_telling(taken(ours, alike), taken(theirs, alike)):
+            return None
+        evidence = Evidence.FIRM if self._origin.shares_with(holding.origin) else Evidence.NONE
+        return _Match(own[alike], rows[alike], evidence)
+
+    def _conclude(self, label: str, run: _Run, match: _Match) -> None:
+        holding, other = run.holding, run.holding.origin
+        positions = self._batch.attempts["position"][match.own]
+        if match.evidence is not Evidence.FIRM:
+            if other.upload in self._origin.other_than or self._origin.upload in other.other_than:
+                return
+            if match.evidence is Evidence.NONE and self._inquiry.knows(positions, other):
+                return
+            if not (self._origin.same_run or (other.same_run and other.order > self._origin.order)):
+                if match.evidence is Evidence.NONE:
+                    self._inquiry.doubt(holding, positions)
+                    return
+                self._inquiry.presume(holding, positions)
+        self._result.rows[match.own], self._copy_of[match.rows] = match.rows, match.own
+        self._result.found[holding.name] += len(match.rows)
+        self._continued[label].add(run.label)
+
+    def _begun_with(self) -> set[int]:
+        """The earlier uploads that the file repeats row for row, one after another."""
+        orders = [
+            (holding.upload, rows)
+            for holding in self._holdings
+            if holding.origin.order < self._origin.order
+            for rows in self._in_order(holding)
+        ]
+        found: set[int] = set()
+        counting = self._result.rows != LEFT_OUT
+        for ours in [self._traits] + ([] if counting.all() else [taken(self._traits, counting)]):
+            # A table of second attempts does not begin with a table of first ones.
+            is_later = ours["number"] > places_among_equals(ours["task"]) + 1
+            start = 0
+            while following := next(
+                (
+                    (upload, len(theirs["task"]))
+                    for upload, theirs in orders
+                    if upload not in found and _stands_at(start, ours, theirs, is_later)
+                ),
+                None,
+            ):
+                found.add(following[0])
+                start += following[1]
+        return found
+
+    def _in_order(self, holding: Holding) -> Iterator[Traits]:
+        held = holding.where(holding.rows >= 0)
+        if len(held.rows) < len(holding.rows):
+            yield traits_of(holding.sent)
+        if 0 < len(held.rows) <= len(self._batch) + self._ledger.voided.sum():
+            yield from (traits for traits, _ in _Run("", held, self._ledger).forms)
+
+
+def _stands_at(start: int, ours: Traits, theirs: Traits, is_later: Mask) -> bool:
+    span = slice(start, start + len(theirs["task"]))
+    if not np.array_equal(ours["task"][span], theirs["task"]):
+        return False
+    here = {name: column[span] for name, column in ours.items()}
+    return bool((agree(here, theirs) & ~(is_later[span] & np.isnan(theirs["number"]))).all())
+
+
+def _ending(label: str) -> str:
+    """Without what `--run` puts before it."""
+    return without_hash(label).rpartition("/")[2]
 
 
 def _id_marks(run: AttemptBatch, label: str, mark: int) -> Floats:

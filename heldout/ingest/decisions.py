@@ -6,12 +6,13 @@ changed. Sending them again undoes none of that in silence.
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from heldout.boards.columns import Attempts
 from heldout.formats.records import Cause, Outcome
+from heldout.ingest.asking import Inquiry
 from heldout.ingest.continuing import same_attempts
 from heldout.ingest.ledger import LEFT_OUT, NEW, Holding, Ledger, was_corrected
 from heldout.ingest.repeats import Sifted
@@ -31,7 +32,6 @@ class Precedent:
     ledger: Ledger
     # For each of its attempts, whether the site last graded it by the answers that count here.
     has_same_answers: Mask
-    is_redacted: Mask
     # Whether it is the version that the file is sent to.
     is_own: bool = False
     # The tasks that are not the same there.
@@ -78,16 +78,9 @@ class Decisions:
             changed += attempt.tobytes() != before
         return changed
 
-    def redact(self, graded: AttemptBatch) -> AttemptBatch:
-        if not self.redacted:
-            return graded
-        answers = graded.answers.copy()
-        answers[np.isin(graded.attempts["position"], list(self.redacted))] = None
-        return replace(graded, answers=answers)
-
 
 def find_decisions(
-    batch: AttemptBatch, precedents: Iterable[Precedent], tasks: Collection[int]
+    batch: AttemptBatch, precedents: Iterable[Precedent], tasks: Collection[int], inquiry: Inquiry
 ) -> Decisions:
     """`tasks` are those of the version that the file is sent to."""
     found = Decisions(np.zeros(len(batch), bool), np.zeros(len(batch), bool))
@@ -99,11 +92,11 @@ def find_decisions(
         holdings = [each.at_tasks(tasks) for each in ledger.holdings]
         if not precedent.is_own:
             standing = [each for each in holdings if not each.is_withdrawn]
-            stands = _note(found, batch, precedent, standing, standing_verdicts)
+            stands = _note(found, batch, precedent, standing, standing_verdicts, inquiry)
             stands_anywhere |= stands
         for holding in holdings:
             if holding.is_withdrawn:
-                gone = _note(found, batch, precedent, [holding], found.verdicts) & ~stands
+                gone = _note(found, batch, precedent, [holding], found.verdicts, inquiry) & ~stands
                 positions = batch.attempts["position"][gone].tolist()
                 found.withdrawn |= dict.fromkeys(positions, holding.name)
     for position in batch.attempts["position"][stands_anywhere].tolist() if found.verdicts else ():
@@ -118,24 +111,23 @@ def _note(
     precedent: Precedent,
     holdings: list[Holding],
     verdicts: dict[int, np.void],
+    inquiry: Inquiry,
 ) -> Mask:
     """Returns which of the file's attempts the holdings have."""
     ledger = precedent.ledger
-    rows = same_attempts(batch, ledger, holdings)
-    if (aside := (found.outdated | found.voided) & (rows < 0)).any():
-        # These were left out there too, and the rest may be a part of what was taken.
-        rest = same_attempts(batch[~aside], ledger, holdings)
-        rows[~aside] = np.where((rows[~aside] < 0) & ~np.isin(rest, rows), rest, rows[~aside])
+    # What is to be left out here may have been left out there too.
+    rows = same_attempts(batch, ledger, holdings, inquiry, found.outdated | found.voided)
     if precedent.changed and (rows < 0).any():
         # The sender may have replaced the attempts at the changed tasks, and kept the others.
-        unchanged = set(batch.attempts["task"].tolist()).difference(precedent.changed)
-        rest = same_attempts(batch, ledger, [each.at_tasks(unchanged) for each in holdings])
-        rows = np.where((rows < 0) & ~np.isin(rest, rows), rest, rows)
+        kept = np.flatnonzero(~np.isin(batch.attempts["task"], list(precedent.changed)))
+        unchanged = [each.at_tasks(set(batch.attempts["task"][kept].tolist())) for each in holdings]
+        rest = same_attempts(batch[kept], ledger, unchanged, inquiry)
+        rows[kept] = np.where((rows[kept] < 0) & ~np.isin(rest, rows), rest, rows[kept])
     own = np.flatnonzero(rows >= 0)
     sent, now = batch.attempts[own], ledger.attempts.attempts[rows[own]]
     found.outdated[own] |= np.isin(sent["task"], list(precedent.changed))
     found.voided[own] |= ledger.voided[rows[own]]
-    found.redacted.update(sent["position"][precedent.is_redacted[rows[own]]].tolist())
+    found.redacted.update(sent["position"][now["redacted"] == 1].tolist())
     # It may have been ruled on, which only grading it again will show.
     is_graded = ~np.isnan(now["matched"] + sent["matched"]) & precedent.has_same_answers[rows[own]]
     corrected = was_corrected(now, sent) | is_graded | _was_labelled(now, sent)

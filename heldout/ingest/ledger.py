@@ -17,20 +17,47 @@ NEW, LEFT_OUT = -1, -2
 
 
 @dataclass(frozen=True)
+class Origin:
+    """What is known of an upload apart from its rows, to tell a copy from a new run."""
+
+    upload: int
+    # When it was sent, in seconds. None if that was before senders were asked about copies.
+    submitted: float | None
+    # The SHA-256 of its file.
+    artifact: str = ""
+    # What its sender said: the options of these names.
+    run: str = ""
+    same_run: bool = False
+    other_than: Collection[int] = ()
+    # The uploads with which it has been found to share attempts.
+    repeats: Collection[int] = ()
+
+    @property
+    def order(self) -> tuple[float, int]:
+        return self.submitted or 0, self.upload
+
+    def shares_with(self, other: "Origin") -> bool:
+        return other.upload in self.repeats or self.upload in other.repeats
+
+
+@dataclass(frozen=True)
 class Holding:
     """The attempts that one upload has, whether it brought them or they were there already."""
 
-    upload: int
+    origin: Origin
     # What messages call the upload.
     name: str
     # As the file gave them, in its order.
     sent: AttemptBatch
     # Each one's row in the ledger, or LEFT_OUT.
     rows: Rows
-    artifact: str = ""
     is_withdrawn: bool = False
     # Whether the sender of a new file must not learn anything of these results by guessing.
     is_private: bool = False
+
+    @property
+    def upload(self) -> int:
+        return self.origin.upload
 
     def where(self, wanted: Rows | Mask) -> "Holding":
         return replace(self, sent=self.sent[wanted], rows=self.rows[wanted])
@@ -69,6 +96,12 @@ class Ledger:
     @classmethod
     def empty(cls) -> Self:
         return cls(AttemptBatch.empty(), np.empty(0, bool), np.empty(0, bool), [])
+
+    @classmethod
+    def of(cls, holding: Holding) -> Self:
+        """Of one upload by itself."""
+        counts = np.ones(len(holding.sent), bool)
+        return cls(holding.sent, counts, ~counts, [holding])
 
     @cached_property
     def standing(self) -> list[Holding]:

@@ -1,7 +1,7 @@
 """A board made from files alone: the site's own steps, with memory in place of its database."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +13,11 @@ from heldout.boards.columns import Attempts, in_counting_order
 from heldout.boards.tasks import TaskFacts, public_tasks
 from heldout.boards.totals import total_cells
 from heldout.boards.values import OPERATOR, ProfileDetails, Provenance, PublicProfile, SetAside
+from heldout.faults import Refused
 from heldout.formats.options import Options
 from heldout.ingest.additions import AddedCounts, Addition, Destination, find_additions
-from heldout.ingest.ledger import NEW, Holding, Ledger
+from heldout.ingest.asking import QUESTION, InDoubt
+from heldout.ingest.ledger import NEW, Holding, Ledger, Origin
 from heldout.ingest.spool import AttemptBatch
 from heldout.ingest.staging import Stage
 from heldout.suites.attribution import Attribution, KnownProfile
@@ -23,6 +25,8 @@ from heldout.suites.manifest import Manifest, TaskSpec
 from heldout.suites.profiles import ProfileSpec
 from heldout.suites.results_folder import read_description
 from heldout.suites.terms import SuiteTerms, active_tasks
+
+UNANSWERED = f"{QUESTION} Give `same_run=True` or `same_run=False`."
 
 
 @dataclass
@@ -32,15 +36,15 @@ class _LocalEntry:
     known: Ledger = field(default_factory=Ledger.empty)
     runs: int = 0
 
-    def add(self, addition: Addition, upload: int, name: str) -> None:
+    def add(self, addition: Addition, origin: Origin, name: str) -> None:
         known, sifted, fresh = self.known.attempts, addition.sifted, addition.fresh
         known.attempts[sifted.filled_rows] = sifted.filled.attempts
         named, ids = sifted.gained_ids()
         known.ids[named] = ids
-        fresh.attempts["upload"] = upload
+        fresh.attempts["upload"] = origin.upload
         rows = sifted.rows.copy()
         rows[rows == NEW] = len(known) + np.arange(len(fresh))
-        holdings = [*self.known.holdings, Holding(upload, name, sifted.sent, rows)]
+        holdings = [*self.known.holdings, Holding(origin, name, sifted.sent, rows)]
         counts = np.ones(len(known) + len(fresh), bool)
         self.known = Ledger(AttemptBatch.join([known, fresh]), counts, ~counts, holdings)
         self.runs += len(fresh.rows_by_label().keys() - sifted.continued_rows().keys())
@@ -78,8 +82,17 @@ class LocalSuite:
         self._files = self._revision = 0
         self._number(list(self._terms.keys or ()))
 
-    def add(self, path: Path, options: Options) -> list[str]:
-        """Returns the file's warnings."""
+    def add(self, path: Path, options: Options, same_run: bool | None = None) -> list[str]:
+        """Returns the file's warnings. `same_run` is the answer if it could be a copy or new."""
+        try:
+            return self._add(path, options)
+        except InDoubt as doubt:
+            if same_run is None:
+                raise Refused(UNANSWERED, doubt.faults, doubt.more, doubt.code) from None
+            others = [] if same_run else doubt.uploads
+            return self._add(path, replace(options, same_run=same_run, other_than=others))
+
+    def _add(self, path: Path, options: Options) -> list[str]:
         creates = self._creates_profiles
         known = (
             KnownProfile(spec.id, spec.model, spec.harness, spec.fingerprint, is_exact=creates)
@@ -92,14 +105,17 @@ class LocalSuite:
         stage = Stage(str(path), self._terms, options.for_path(path), attribution)
         with stage.read(path):
             self._number(list(stage.checker.keys))
-            to = Destination(self._terms, self._numbers, self._entries, self._profiles_with)
+            # No artifact's hash is needed: the same bytes are the same rows in the same order.
+            number = self._files + 1
+            origin = Origin(number, number, "", options.run, options.same_run, options.other_than)
+            to = Destination(self._terms, self._numbers, origin, self._entries, self._profiles_with)
             additions = list(find_additions(stage, to, counts := AddedCounts()))
         self._profiles |= attribution.new_profiles
         self._files += 1
         self._revision += any(addition.changes_board for addition in additions)
         for addition in additions:
             entry = self._entries.setdefault(addition.profile_id, _LocalEntry())
-            entry.add(addition, self._files, path.name)
+            entry.add(addition, origin, path.name)
             for digest in addition.content_hashes.values():
                 self._profiles_with.setdefault(digest, []).append(addition.profile_id)
         return [*stage.reading.warnings, *counts.warnings]

@@ -24,6 +24,8 @@ _STEPS = {
     "finished_at": (_DAY, 60, 1, 1e-3),
 }
 _FINEST = 1e-6
+# Measures match by more than chance once their different values have this many digits in all.
+_TELLING_DIGITS = 6
 # In place of an outcome. Comparing the site's own verdicts would tell a submitter what they are.
 _SITE_GRADED = len(Outcome)
 # Among more equals than this, an attempt's partner is looked for only near its own place: in the
@@ -62,13 +64,26 @@ def agree(ours: Traits, theirs: Traits) -> Mask:
 
 def are_telling(ours: Traits, theirs: Traits) -> bool:
     """Whether paired attempts share measures that another run would hardly hit by chance."""
-    for name in MEASURED:
-        shared = ours[name][~np.isnan(ours[name] + theirs[name])]
-        if not len(shared) or 2 * len(shared) < len(ours[name]):
-            continue
-        if shared.min() < shared.max() or (name == "finished_at" and shared[0] % _DAY):
-            return True
-    return False
+    if (np.minimum(ours["finished_at"] % _DAY, theirs["finished_at"] % _DAY) > 0).any():
+        return True
+    digits = 0
+    for name in MEASURES:
+        known = np.flatnonzero(~np.isnan(ours[name] + theirs[name]))
+        firsts = known[np.unique(ours[name][known], return_index=True)[1]][-_TELLING_DIGITS:]
+        digits += sum(min(_digits(ours[name][at]), _digits(theirs[name][at])) for at in firsts)
+    return digits >= _TELLING_DIGITS
+
+
+def end_in_the_same_second(ours: Traits, theirs: Traits) -> Mask:
+    """Of pairs that agree, those whose times of day are both given to the second."""
+    return np.asarray(np.minimum(ours["finished_at"] % 60, theirs["finished_at"] % 60) > 0)
+
+
+def share_time_and_usage(ours: Traits, theirs: Traits) -> Mask:
+    """Of pairs that agree, those that both have a duration, and a cost or a token count."""
+    known = {name: ~np.isnan(ours[name] + theirs[name]) for name in MEASURES}
+    usage = [known[name] for name in ("cost_usd", "total_tokens", "output_tokens")]
+    return np.asarray(known["wall_seconds"] & np.any(usage, 0))
 
 
 def pair_up(ours: Traits, theirs: Traits) -> tuple[Rows, Rows]:
@@ -99,7 +114,11 @@ def _results_of(batch: AttemptBatch) -> Traits:
     attempts = batch.attempts
     answers = np.full(len(batch), np.nan)
     for row in np.flatnonzero(batch.answers != None).tolist():  # noqa: E711 (element by element)
-        if text := batch.answers[row].strip():
+        answer = batch.answers[row]
+        # An upload in review keeps only the checksum.
+        if isinstance(answer, float):
+            answers[row] = answer
+        elif text := answer.strip():
             answers[row] = zlib.crc32(text.encode())
     verdicts = np.where(np.isnan(attempts["matched"]), attempts["outcome"], _SITE_GRADED)
     return {
@@ -107,6 +126,11 @@ def _results_of(batch: AttemptBatch) -> Traits:
         "verdict": verdicts.astype(float),
         "answer": answers,
     }
+
+
+def _digits(value: float) -> int:
+    """The significant ones: 2 for both 1,200 and 0.25."""
+    return len(f"{value:.8e}".partition("e")[0].replace(".", "").strip("0"))
 
 
 def _is_rounding(one: Floats, other: Floats, steps: tuple[float, ...]) -> Mask:

@@ -6,18 +6,18 @@ import numpy as np
 
 from heldout.faults import counted, first_of, quoted
 from heldout.formats.run_labels import chosen_part, is_made_up
-from heldout.ingest.ledger import NEW, Ledger
+from heldout.ingest.asking import SHOWN_UPLOADS
+from heldout.ingest.ledger import NEW, Ledger, Origin
 from heldout.ingest.matching import are_telling, pair_up, taken, traits_of
 from heldout.ingest.repeats import Sifted
-from heldout.ingest.spool import AttemptBatch
+from heldout.ingest.spool import AttemptBatch, Rows
 
-SHOWN_UPLOADS = 3
 # With no measures, fewer outcomes than this are often the same by chance.
 TELLING_SIZE = 8
-TRUE_REPEAT = "If this is a true repeat, mark it with a new `run` label."
+TRUE_REPEAT = "If you ran it again, send it with a new run label."
 
 
-def on_repeats(profile_id: str, sifted: Sifted) -> Iterator[str]:
+def on_repeats(profile_id: str, sifted: Sifted, tried_again: int) -> Iterator[str]:
     name, found = quoted(profile_id), sifted.by_content
     if found is None:
         return
@@ -33,18 +33,11 @@ def on_repeats(profile_id: str, sifted: Sifted) -> Iterator[str]:
             f"Skipped {counted(known, 'attempt')} of {name}: the same run is already on the "
             f"board, in {uploads}. {TRUE_REPEAT}"
         )
-    alike, upload = found.overlap
-    if new and alike:
+    elif tried_again:
         yield (
-            f"The file partly overlaps {upload}: {alike:,} of its new attempts of {name} look the "
-            "same as attempts there, and count as repeats. If they are the same attempts, send "
-            "one file that has the whole run, or have the earlier upload withdrawn."
-        )
-    elif not known and (again := _tasks_tried_again(sifted)):
-        yield (
-            f"{name} already has attempts at {counted(again, 'task')} of this file, and these "
-            "count as repeats. If they are the same attempts with other values, have the earlier "
-            "upload withdrawn."
+            f"{name} already has attempts at {counted(tried_again, 'task')} of this file, and "
+            "these count as repeats. If they are the same attempts with other values, have the "
+            "earlier upload withdrawn."
         )
     if len(sifted.filled):
         filled = counted(len(sifted.filled), "attempt")
@@ -54,6 +47,23 @@ def on_repeats(profile_id: str, sifted: Sifted) -> Iterator[str]:
             f"The file has other measures than the board for {counted(sifted.disputed, 'attempt')} "
             f"of {name}. The board keeps its own."
         )
+
+
+def on_review(profile_id: str, fresh: AttemptBatch, waiting: Mapping[str, Rows]) -> Iterator[str]:
+    for upload, positions in waiting.items():
+        if count := int(np.isin(fresh.attempts["position"], positions).sum()):
+            yield (
+                f"{upload.capitalize()}, which is in review, also has {count:,} of the new "
+                f"attempts of {quoted(profile_id)}. Only the first to be published adds them."
+            )
+
+
+def on_no_copy(tried_again: int) -> str:
+    return (
+        "The file is said to be the same run as an earlier one, but it matches none: it has other "
+        f"results or another label, and would add repeats at {counted(tried_again, 'task')}. For a "
+        "new run, leave out --same-run. To change published verdicts, an admin regrades the upload."
+    )
 
 
 def on_decisions(profile_id: str, outdated: int, voided: int, corrected: int) -> Iterator[str]:
@@ -101,18 +111,20 @@ def has_run(ledger: Ledger, run: AttemptBatch, artifact: str) -> bool:
                 own, paired = pair_up(ours, theirs := traits_of(other.sent))
                 if len(own) == len(run) and (
                     is_varied
-                    or (artifact and artifact == holding.artifact)
+                    or (artifact and artifact == holding.origin.artifact)
                     or are_telling(taken(ours, own), taken(theirs, paired))
                 ):
                     return True
     return False
 
 
-def _tasks_tried_again(sifted: Sifted) -> int:
-    """Where no label, ID or repeat number says that the new attempts are not the board's."""
+def tasks_tried_again(sifted: Sifted, origin: Origin) -> int:
+    """Where no label, ID, repeat number or answer says that new attempts are not the board's."""
+    if not sifted.ledger.standing or origin.other_than:
+        return 0
     fresh, known = sifted.sent[sifted.rows == NEW], sifted.ledger.attempts[sifted.ledger.counts]
     labels, used = set(fresh.labels.tolist()), set(known.labels.tolist())
-    marks = {label for label in labels - used if chosen_part(label)}
+    marks = {label for label in labels - used if chosen_part(label) and not origin.same_run}
     fresh = fresh[np.array([label not in marks for label in fresh.labels.tolist()], bool)]
     if fresh.has_id.all() and not any(map(is_made_up, labels)):
         known = known[~known.has_id]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from heldout.ingest.asking import Inquiry
 from heldout.ingest.continuing import Recognised, recognise
 from heldout.ingest.filling import differ, filled, measures_agree
 from heldout.ingest.ledger import LEFT_OUT, NEW, Ledger
@@ -48,6 +49,7 @@ def sift(
     checker: ProfileChecker,
     key_of: Mapping[int, str],
     unwanted: Mask,
+    inquiry: Inquiry,
 ) -> Sifted:
     """Set aside what the board already has, and what the file holds twice.
 
@@ -66,12 +68,9 @@ def sift(
             known_by_id = int(((rows != NEW) | ~is_first)[has_id].sum())
     sifted = Sifted(ledger, batch.where(is_first), rows[is_first], known_by_id)
     if ledger.standing:
-        found_so = recognise(sifted.sent, sifted.rows, ledger, ledger.standing)
-        if (aside := unwanted[is_first] & (found_so.rows == NEW)).any():
-            # Without them, the rest may be a part of a run that is on the board.
-            rows = np.where(aside, LEFT_OUT, sifted.rows)
-            found_so = recognise(sifted.sent, rows, ledger, ledger.standing)
-            found_so.rows[aside] = NEW
+        found_so = recognise(
+            sifted.sent, sifted.rows, ledger, ledger.standing, inquiry, unwanted[is_first]
+        )
         sifted.by_content, sifted.rows = found_so, found_so.rows
         if found_so.labels:
             labels = [found_so.labels.get(label, label) for label in sifted.sent.labels.tolist()]

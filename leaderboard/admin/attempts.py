@@ -17,7 +17,6 @@ from leaderboard.admin.site import site
 from leaderboard.attempts.details import expected_answers
 from leaderboard.attempts.forms import CheatForm, ClearForm, ruling_choices
 from runs.corrections.attempts import fail_as_cheat, lift_cheat, rule_on_answer, void_attempt
-from runs.corrections.redacted import is_redacted
 from runs.corrections.redaction import redact_answer, uploads_with_answer
 from runs.models import Attempt, JournalLine
 from tasks.models import SuiteVersion, VersionTask
@@ -158,7 +157,7 @@ class AttemptAdmin(ReadingAdmin):
         return f"Attempt {row.pk}: {row.entry.profile_id} at {row.task}"
 
     def briefing_context(self, request: HttpRequest, row: Attempt) -> dict[str, Any]:
-        task, redacted = _posed(row), is_redacted(row)
+        task, redacted = _posed(row), bool(row.redacted)
         holders = uploads_with_answer(row) if redacted else []
         return {
             "is_redacted": redacted,

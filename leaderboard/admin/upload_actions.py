@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 from django.http import FileResponse
 
-from heldout.faults import Refused, counted
+from heldout.faults import Refused, counted, first_of
 from leaderboard.admin.actions import (
     Action,
     Done,
@@ -24,13 +24,15 @@ from runs.corrections.replacement import read_replacement, regrade_upload
 from runs.ingest.waiting import refresh
 from runs.models import JournalLine, Run, SupportingFile, Upload
 from runs.uploads import review
+from runs.uploads.verifying import Verified, has_any_to_verify, verify
 from tasks.models import SuiteVersion
 
 Status = Upload.Status
 VERIFYING = (
     "Tells visitors that you have checked these results, for instance by reading the transcripts "
     "or running them again. The board then says “verified” instead of “self-reported”.",
-    "The mark cannot be taken back, except by withdrawing the upload.",
+    "The mark is on the attempts, whichever upload brought them first. It cannot be taken back, "
+    "and stays for as long as they are on the board.",
 )
 
 
@@ -84,10 +86,10 @@ class VerifyUpload(Action[Upload]):
     form_class = PublicNote
 
     def applies(self) -> bool:
-        return Run.objects.filter(upload=self.subject, verified_since=None).current().exists()
+        return has_any_to_verify(self.subject)
 
     def perform(self, form: PublicNote) -> Done:
-        return _verified(review.verify(self.subject.runs.all(), self.actor, **form.cleaned_data))
+        return _verified(verify(self.subject, self.actor, **form.cleaned_data))
 
 
 class VerifyRun(Action[Run]):
@@ -98,7 +100,8 @@ class VerifyRun(Action[Run]):
         return self.subject.verified_since is None and self.subject.until is None
 
     def perform(self, form: PublicNote) -> Done:
-        return _verified(review.verify([self.subject], self.actor, **form.cleaned_data))
+        run = self.subject
+        return _verified(verify(run.upload, self.actor, only=run, **form.cleaned_data))
 
 
 class UploadCorrection(Correction[Upload]):
@@ -207,7 +210,12 @@ class Purge(Action[Upload | SupportingFile]):
         return Done("The artifact is purged.")
 
 
-def _verified(count: int) -> Done:
-    if not count:
+def _verified(done: Verified) -> Done:
+    if not done.runs:
         raise Refused("No run here is left to verify.")
-    return Done(f"Marked {counted(count, 'run')} verified.")
+    if done.rest_in:
+        return Done(
+            f"Marked a part of {counted(done.runs, 'run')} verified. The board says “partly "
+            f"verified” until you verify the rest, in {first_of(map(str, done.rest_in), 3)}."
+        )
+    return Done(f"Marked {counted(done.runs, 'run')} verified.")

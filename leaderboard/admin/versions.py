@@ -214,7 +214,7 @@ class VersionAdmin(ReadingAdmin):
         return link(url, "View the board")
 
     def results(self, version: SuiteVersion) -> str:
-        url = reverse("submit", query={"suite": version.suite.slug})
+        url = reverse("submit", query={"suite": version.suite.slug, "version": version.label})
         return link(url, "Upload results") if version.is_open else NOTHING
 
     def task_quality(self, version: SuiteVersion) -> str:

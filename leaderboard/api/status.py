@@ -40,6 +40,7 @@ class UploadDocument(Schema):
     warnings: list[str]
     suite: str
     version: str
+    private: bool = Field(description="Whether that version is not yet shown to visitors.")
     format: str | None = Field(description="Null until the file has been recognised.")
     added: int = Field(description="Attempts that it added to the board, or would add.")
     skipped: int = Field(description="Attempts that were on the board already.")
@@ -62,6 +63,7 @@ def upload_document(upload: Upload) -> UploadDocument:
         warnings=upload.warnings,
         suite=upload.version.suite.slug,
         version=upload.version.label,
+        private=upload.version.visibility == "private",
         format=upload.format or None,
         added=upload.added,
         skipped=upload.skipped,

@@ -44,7 +44,8 @@ class UploadForm(Schema):
     profile: str = Field("", description="The profile of a file that holds one configuration.")
     dry_run: bool = Field(False, description="Check and preview, and publish nothing.")
     version: str = Field("", description="By default, the newest that is open.")
-    run: str = Field("", description="A label that marks a true repeat of a run without IDs.")
+    run: str = Field("", description="A label, which says that this is a new run.")
+    same_run: bool = Field(False, description="Says that it copies or continues an earlier run.")
     task: str = Field("", description="The task's key, if the file names none.")
     scorer: str = Field("", description="The scorer that counts, if the file has several.")
     map: list[str] = Field([], description="NAME=PROFILE_ID, for a name in the file. Repeatable.")
@@ -54,7 +55,8 @@ class UploadForm(Schema):
     def options(self) -> Options:
         mapping = parse_mapping(filter(None, self.map))
         columns = parse_columns(filter(None, self.column))
-        return Options(self.profile, mapping, self.run, self.task, self.scorer, self.scale, columns)
+        texts = (self.run, self.task, self.scorer, self.scale)
+        return Options(self.profile, mapping, *texts, columns, self.same_run)
 
 
 def _admit(request: HttpRequest, token: Token) -> None:

@@ -13,7 +13,6 @@ from leaderboard.attempts.changes import ChangedCollection, collections_in, diff
 from leaderboard.attempts.steps import Block, block
 from leaderboard.attempts.verdicts import WITHHELD, VerdictWords, words_for
 from leaderboard.cheats import CheatFlag, cheat_flags
-from runs.corrections.redacted import is_redacted
 from runs.holdings.leaving import Departure, departure_of
 from runs.models import Attempt, Run
 from runs.traces.lookup import stored_trace
@@ -52,7 +51,7 @@ def details_of(access: RunAccess, position: int) -> AttemptDetails:
     if attempt is None:
         raise Http404
     posed = VersionTask.objects.filter(version=access.version, task=attempt.task_id).current()
-    task, redacted = posed.first(), is_redacted(attempt)
+    task, redacted = posed.first(), bool(attempt.redacted)
     stored = None if redacted else stored_trace(access.run, position)
     trace = unpacked(bytes(stored.content)) if stored else None
     changes = trace["changes"] if trace else None

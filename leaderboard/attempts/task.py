@@ -26,7 +26,6 @@ from leaderboard.boards.selection import Moment, Selection, resolve
 from leaderboard.cheats import cheat_flags
 from leaderboard.pages.links import board_url
 from leaderboard.portal.pages import private, signed_in
-from runs.corrections.redacted import is_redacted
 from runs.models import Attempt, Run
 from runs.traces.indexing import ANSWER_LENGTH
 from runs.traces.lookup import traces_of
@@ -92,7 +91,7 @@ def task_page(request: HttpRequest, slug: str, task_id: str) -> HttpResponse:
                 "attempt": attempt,
                 "verdict": words_for(attempt),
                 "answer": answers[attempt.pk],
-                "is_redacted": is_redacted(attempt),
+                "is_redacted": attempt.redacted,
                 "flags": flags.get((attempt.run_id, attempt.position), []),
             }
             for attempt in page
@@ -139,7 +138,7 @@ def _answers(attempts: list[Attempt], runs: QuerySet[Run]) -> dict[int, str | No
     }
     return {
         each.pk: traced.get((each.run_id, each.position))
-        if each.answer is None and not is_redacted(each)
+        if each.answer is None and not each.redacted
         else each.answer and each.answer[-ANSWER_LENGTH:]
         for each in attempts
     }

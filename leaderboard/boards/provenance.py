@@ -13,17 +13,21 @@ def provenance_by_profile(version: SuiteVersion, revision: int) -> dict[str, Pro
     submitters: dict[str, set[str]] = defaultdict(set)
     verified: dict[str, dict[int, bool]] = defaultdict(dict)
     reported: dict[str, set[int]] = defaultdict(set)
+    checked = set()
     for profile, submitter, by_owner, pk, first, since in parts.values_list(
         *("entry__profile", "upload__submitter__username", "upload__by_owner"),
         *("pk", "continues", "verified_since"),
     ):
         submitters[profile].add(submitter or OPERATOR)
         own, run = verified[profile], first or pk
-        own[run] = own.get(run, True) and since is not None and since <= revision
+        is_verified = since is not None and since <= revision
+        own[run] = own.get(run, True) and is_verified
+        if is_verified:
+            checked.add(profile)
         if not by_owner:
             reported[profile].add(run)
     found: dict[str, Provenance] = defaultdict(Provenance)
     for profile, own in verified.items():
         names, owners = tuple(sorted(submitters[profile])), len(own) - len(reported[profile])
-        found[profile] = Provenance(names, len(own), sum(own.values()), owners)
+        found[profile] = Provenance(names, len(own), sum(own.values()), owners, profile in checked)
     return found

@@ -23,9 +23,10 @@ SHOWN_PROFILES = 25
 @common.version_option
 @common.profile_option
 @common.reading_options
+@common.same_run_option
 @click.option("--create", is_flag=True, help="Make the suite and the profiles if they are missing.")
 @click.option("--dry-run", is_flag=True, help="Check everything and store nothing.")
-@click.option("--republish", is_flag=True, help="Take a file even if it has been withdrawn.")
+@click.option("--republish", is_flag=True, help="Take attempts even if they were withdrawn.")
 @click.option("--reported", is_flag=True, help="Somebody else ran it: show it as self-reported.")
 def ingest(
     path: Path,
@@ -61,6 +62,8 @@ def ingest(
         click.echo(f"Nothing changed: this file is {done.upload}, which is {done.upload.status}.")
         if done.upload.status == "withdrawn":
             click.echo("To bring it back, add --republish.", err=True)
+        else:
+            click.echo("If you ran it again with the same results, add --run LABEL.", err=True)
         return
     for warning in done.upload.warnings:
         common.warn(warning)

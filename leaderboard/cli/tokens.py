@@ -18,17 +18,23 @@ def token() -> None:
 @click.option(
     "--suite", "slugs", required=True, multiple=True, metavar="SLUG", help="A suite. Repeatable."
 )
-@click.option("--trusted", is_flag=True, help="The user's uploads to these suites skip review.")
+@click.option("--trusted", is_flag=True, help="Uploads to the user's own profiles skip review.")
+@click.option(
+    "--owns", "profiles", multiple=True, metavar="ID", help="Give the user a profile. Repeatable."
+)
 @click.option(
     "--days", type=click.IntRange(1, 3650), default=365, show_default=True, help="Until it expires."
 )
-def create(username: str, slugs: tuple[str, ...], trusted: bool, days: int) -> None:
+def create(
+    username: str, slugs: tuple[str, ...], trusted: bool, profiles: tuple[str, ...], days: int
+) -> None:
     """Grant USER the right to upload, and print a token. A missing user is created."""
-    if not storable(username + "".join(slugs)):
-        raise Refused("The user or a suite holds a character that is not text.")
+    if not storable(username + "".join(slugs + profiles)):
+        raise Refused("The user, a suite or a profile holds a character that is not text.")
     start_django()
     from django.db import transaction
 
+    from runs.profiles.registry import find_profile, set_owner
     from runs.uploads.access import find_user, grant_access
     from runs.uploads.tokens import create_token
     from tasks.lookup import find_version
@@ -38,6 +44,8 @@ def create(username: str, slugs: tuple[str, ...], trusted: bool, days: int) -> N
         user = find_user(username, create=True)
         for suite in suites:
             grant_access(user, suite, trusted=trusted)
+        for profile in profiles:
+            set_owner(find_profile(profile), user)
         text = create_token(user, suites, "Made by the operator", days)
     # Anyone may sign up under the name that the operator had in mind for a script.
     if user.has_usable_password() or user.last_login:

@@ -70,6 +70,10 @@ ADVICE = {
         "The file held a secret",
         "Treat the secret as leaked and replace it. Then send a copy of the file without it.",
     ),
+    Code.SAME_RUN_OR_NEW: Advice(
+        "It could be a copy, or a new run",
+        "Send the file again, and say which it is.",
+    ),
     Code.TRY_AGAIN: Advice(
         "The fault is not yours",
         "Send the file again. If the same happens, give the admins this page's address.",

@@ -26,7 +26,8 @@ def submit(request: HttpRequest) -> HttpResponseBase:
         return render(request, "portal/welcome.html")
     if not versions_open_to(user).exists():
         return access_page(request, user, AccessForm(user))
-    return _upload_page(request, SubmitForm(user, suite=request.GET.get("suite", "")))
+    slug, label = (request.GET.get(name, "") for name in ("suite", "version"))
+    return _upload_page(request, SubmitForm(user, slug=slug, label=label))
 
 
 @private

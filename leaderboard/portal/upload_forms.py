@@ -1,6 +1,6 @@
 """The forms that send a file, and that check a stored one again with other options."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,7 +12,7 @@ from heldout.faults import Refused
 from heldout.formats.options import SKIP, Options, column_pairs, parse_columns
 from heldout.formats.records import MAX_KEY_LENGTH, MAX_LABEL_LENGTH
 from runs.models import Profile, Upload
-from runs.uploads.access import suites_open_to
+from runs.uploads.access import is_reviewer, suites_open_to
 from runs.visibility import profiles_hidden_from, profiles_unlisted_for
 from tasks.models import SuiteVersion
 
@@ -26,7 +26,9 @@ def versions_open_to(user: User) -> QuerySet[SuiteVersion]:
 
 def profile_choices(user: User, blank: str, named: Collection[str] = ()) -> list[tuple[str, Any]]:
     """The profiles that take attempts, grouped by whose they are. The user's file has `named`."""
-    yours, shared, others = "Yours", "Shared", "Other people's (always reviewed)"
+    yours, shared, others = "Yours", "Nobody's", "Other people's (always reviewed)"
+    if not is_reviewer(user):
+        shared += " (always reviewed)"
     groups: dict[str, list[tuple[str, str]]] = {yours: [], shared: [], others: []}
     profiles = Profile.objects.filter(standing__retired_at=None)
     profiles = profiles.exclude(pk__in=profiles_hidden_from(user))
@@ -50,7 +52,7 @@ class LabelsForm(forms.Form):
         label="Run label",
         required=False,
         max_length=MAX_LABEL_LENGTH // 2,
-        help_text="Marks a true repeat of a run whose results came out the same. Never public.",
+        help_text="Says that this is a new run, even if its results are the same. Never public.",
     )
     task = forms.CharField(
         label="Task key",
@@ -98,7 +100,17 @@ class LabelsForm(forms.Form):
 
 class VersionField(forms.ModelChoiceField):  # type: ignore[type-arg]
     def label_from_instance(self, version: SuiteVersion) -> str:
-        return f"{version.title} ({version})"
+        # First, since a narrow list cuts off the end.
+        return f"{'Private: ' * (version.visibility == 'private')}{version.title} ({version})"
+
+
+def _meant(versions: Iterable[SuiteVersion], slug: str, label: str) -> SuiteVersion | None:
+    """None where a slip could send results to the wrong suite, or hide or show them unawares."""
+    named = [
+        each for each in versions if slug in ("", each.suite.slug) and label in ("", each.label)
+    ]
+    kinds = {(version.suite_id, version.visibility == "private") for version in named}
+    return named[0] if len(kinds) == 1 else None
 
 
 class SubmitForm(LabelsForm):
@@ -106,17 +118,15 @@ class SubmitForm(LabelsForm):
         label="Results file", error_messages={"required": "Choose a file to upload."}
     )
 
-    def __init__(self, user: User, *arguments: Any, suite: str = "") -> None:
+    def __init__(self, user: User, *arguments: Any, slug: str = "", label: str = "") -> None:
         super().__init__(*arguments)
         versions = versions_open_to(user)
-        # With a choice of suites, none is assumed: a slip would send results to the wrong one.
-        likely = [version for version in versions if suite in ("", version.suite.slug)]
-        obvious = len({version.suite_id for version in likely}) == 1
+        meant = _meant(versions, slug, label)
         self.fields["version"] = VersionField(
             versions,
             label="Suite",
-            initial=likely[0] if obvious else None,
-            empty_label=None if obvious else "Choose a suite",
+            initial=meant,
+            empty_label=None if meant else "Choose a suite and version",
             error_messages={"invalid_choice": "That suite takes no uploads from you."},
         )
         self.fields["profile"] = forms.ChoiceField(

@@ -11,6 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from heldout.faults import Refused
+from heldout.ingest.asking import QUESTION
 from leaderboard.attempts.access import is_owner
 from leaderboard.boards.preview import digest_of, preview_for_submitter
 from leaderboard.boards.selection import Selection
@@ -65,6 +66,16 @@ def confirm(request: HttpRequest, user: User, public_id: UUID) -> HttpResponse:
     if received.upload != upload:
         messages.info(request, "You had already submitted this file. This is that upload.")
     return redirect("upload", received.upload.public_id)
+
+
+@signed_in
+@require_POST
+def answer(request: HttpRequest, user: User, public_id: UUID) -> HttpResponse:
+    upload, said = _own(user, public_id), request.POST.get("same_run")
+    if said not in ("yes", "no"):
+        raise Refused(QUESTION)
+    submissions.answer(upload, user, same_run=said == "yes")
+    return redirect("upload", public_id)
 
 
 @signed_in

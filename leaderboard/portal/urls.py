@@ -13,6 +13,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path(f"{_UPLOAD}/", uploads.upload_page, name="upload"),
     path(f"{_UPLOAD}/status", uploads.upload_status, name="upload_status"),
     path(f"{_UPLOAD}/confirm/", uploads.confirm, name="upload_confirm"),
+    path(f"{_UPLOAD}/answer/", uploads.answer, name="upload_answer"),
     path(f"{_UPLOAD}/retry/", uploads.retry, name="upload_retry"),
     path(f"{_UPLOAD}/withdraw/", uploads.withdraw, name="upload_withdraw"),
     path(f"{_UPLOAD}/artifact", uploads.artifact, name="upload_artifact"),

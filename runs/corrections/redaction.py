@@ -1,17 +1,17 @@
 """The one exception to an append-only history: removing a leaked secret. The journal says so."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from heldout.faults import Code, Refused
+from heldout.ingest.redactions import digest_of
 from runs import journal
 from runs.artifacts.storage import PURGED, delete_bytes
-from runs.corrections.redacted import redacted_pks
 from runs.holdings.ledger import load_ledger
 from runs.holdings.recovering import recover_holdings
 from runs.models import (
@@ -22,11 +22,13 @@ from runs.models import (
     Profile,
     ProfileStanding,
     Proposal,
+    Redaction,
     Upload,
 )
 from runs.models.traces import StoredTrace, TraceIndex
 from runs.models.uploads import rejection
 from runs.profiles.registry import record_on_its_boards
+from tasks.models import Task
 
 Status = Upload.Status
 PUBLIC_PROFILE_FIELDS = (
@@ -44,7 +46,13 @@ def purge_artifact(artifact: Artifact, actor: User | None, reason: str) -> None:
         raise Refused("This artifact has already been purged.")
     uploads = artifact.uploads.all()
     uploads.update(
-        obstacle=[], errors=[], faults=[], warnings=[], configurations=[], task_digests={}
+        obstacle=[],
+        errors=[],
+        faults=[],
+        resembles=[],
+        warnings=[],
+        configurations=[],
+        task_digests={},
     )
     unpublished = uploads.exclude(status__in=[Status.PUBLISHED, Status.WITHDRAWN])
     unpublished.update(**rejection(Refused(PURGED, code=Code.PURGED)))
@@ -86,28 +94,52 @@ def redact_reason(line: JournalLine, actor: User | None, reason: str) -> None:
 
 @transaction.atomic
 def redact_answer(attempt: Attempt, actor: User | None, reason: str) -> None:
-    """Erase an agent's final text, in every revision and version. Its verdict stands."""
+    """Erase an agent's final text wherever it is, and whenever it is sent. Its verdict stands."""
     reason = journal.required_reason(reason)
     version = journal.lock_version(attempt.entry.version_id)
     text = Attempt.objects.values_list("answer", flat=True).get(pk=attempt.pk)
     if text is None:
         raise Refused("This attempt has no answer left to redact.")
-    entries = Entry.objects.filter(version__suite=version.suite, profile=attempt.entry.profile_id)
-    Attempt.objects.filter(entry__in=entries, task=attempt.task_id, answer=text).update(answer=None)
+    digest = digest_of(attempt.task.key, text)
+    same_text = _at_the_task_of(attempt).filter(answer=text)
+    own = same_text.filter(task=attempt.task_id, entry__profile=attempt.entry.profile_id)
+    copies = list((same_text if digest else own).values_list("pk", flat=True))
+    places = {(upload.artifact_id, at) for upload, at in _places_of(copies, attempt)}
+    # The same file may have been sent under another profile.
+    for artifact, position in places:
+        in_file = same_text.filter(run__upload__artifact=artifact, position=position)
+        copies += in_file.values_list("pk", flat=True)
+    Attempt.objects.filter(pk__in=copies).update(answer=None, redacted=True)
+    Redaction.objects.bulk_create(
+        Redaction(digest=digest or "", artifact_id=artifact, position=at, task_id=attempt.task_id)
+        for artifact, at in places
+    )
     journal.record(version, journal.Action.ANSWER_REDACTED, actor=actor, reason=reason)
 
 
 def uploads_with_answer(attempt: Attempt) -> list[Upload]:
-    """Those not yet purged that hold a redacted answer of its profile at its task."""
-    suite, holders = attempt.entry.version.suite_id, set()
-    recover_holdings(Upload.objects.filter(version__suite=suite))
-    entries = Entry.objects.filter(version__suite=suite, profile=attempt.entry.profile_id)
-    for entry in entries.defer("totals"):
-        if pks := redacted_pks(entry.attempts.filter(task=attempt.task_id)):
-            ledger = load_ledger(entry)
-            rows = np.isin(ledger.pks, pks)
-            holders |= {each.upload for each in ledger.holdings if each.among(rows).any()}
+    """Those not yet purged that hold a redacted answer at its task."""
+    redacted = _at_the_task_of(attempt).filter(redacted=True).values_list("pk", flat=True)
+    holders = {upload.pk for upload, _ in _places_of(list(redacted), attempt)}
     return list(Upload.objects.filter(pk__in=holders, artifact__purged_at=None).order_by("pk"))
+
+
+def _at_the_task_of(attempt: Attempt) -> QuerySet[Attempt]:
+    """In any suite that has the key. Naming the entries lets the database use its index."""
+    tasks = Task.objects.filter(key=attempt.task.key)
+    entries = Entry.objects.filter(version__suite__in=tasks.values("suite"))
+    return Attempt.objects.filter(entry__in=entries, task__in=tasks)
+
+
+def _places_of(pks: list[int], attempt: Attempt) -> Iterator[tuple[Upload, int]]:
+    """Each upload that holds one of these attempts, and its position in that file."""
+    recover_holdings(Upload.objects.filter(version__suite=attempt.entry.version.suite_id))
+    for entry in Entry.objects.filter(attempts__in=pks).distinct().defer("totals"):
+        ledger = load_ledger(entry)
+        wanted = np.isin(ledger.pks, pks)
+        for holding in ledger.holdings:
+            for position in holding.sent.attempts["position"][holding.among(wanted)].tolist():
+                yield Upload.objects.get(pk=holding.upload), position
 
 
 @transaction.atomic

@@ -15,7 +15,6 @@ from heldout.suites.attribution import Attribution, Unattributed
 from runs import journal
 from runs.artifacts.evidence_files import EvidenceFile, read_evidence
 from runs.corrections.cheating import set_aside, without_cheat
-from runs.corrections.redacted import is_redacted
 from runs.corrections.rewriting import VERDICT, replace_attempts, total_again
 from runs.holdings.ledger import entries_held_by, load_ledger
 from runs.holdings.recovering import recover_holdings
@@ -178,7 +177,7 @@ def _take_verdict(
 ) -> bool:
     """False if nothing changes. The site's own grades change with its keys, and not by a file."""
     if attempt.matched is not None:
-        if record.answer != attempt.answer and not is_redacted(attempt):
+        if record.answer != attempt.answer and not attempt.redacted:
             cause = "differs from the published one; a regrade changes verdicts, not answers"
             source.reading.faults.add(record.place, "answer", cause)
         return False

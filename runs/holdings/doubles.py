@@ -7,6 +7,7 @@ import numpy as np
 
 from heldout.faults import counted
 from heldout.formats.run_labels import chosen_part, made_up, without_copy_mark, without_hash
+from heldout.ingest.asking import Inquiry
 from heldout.ingest.continuing import recognise
 from heldout.ingest.ledger import NEW, Holding, Ledger
 from heldout.ingest.spool import AttemptBatch
@@ -27,11 +28,14 @@ def double_counts(entry: Entry) -> Iterator[str]:
         if each.upload in uploads
     ]
     for number, later in enumerate(holdings):
+        if later.origin.submitted is not None:
+            continue
         held = later.where(later.rows >= 0)
         is_own = ledger.attempts.attempts["upload"][held.rows] == later.upload
         # What a later upload brought is no part of an earlier one, though that may hold it too.
         earlier = [_brought_before(each, later, ledger) for each in holdings[:number]]
-        found = recognise(held.sent, np.where(is_own, NEW, held.rows), ledger, earlier)
+        rows = np.where(is_own, NEW, held.rows)
+        found = recognise(held.sent, rows, ledger, earlier, Inquiry(later.origin))
         twice = is_own & (found.rows >= 0) & ledger.counts[found.rows] & ledger.counts[held.rows]
         if twice.any():
             names = " and ".join(found.found)

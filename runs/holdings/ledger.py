@@ -63,11 +63,10 @@ def load_ledger(
             rows = np.arange(*span)
             sent = every[first[rows]]
         holding = Holding(
-            upload.pk,
+            upload.origin,
             str(upload),
             sent,
             rows,
-            upload.artifact_id,
             is_withdrawn=upload.status == Upload.Status.WITHDRAWN,
             is_private=outsider not in (None, upload.submitter_id),
         )
@@ -86,7 +85,10 @@ def load_ledger(
     )
 
 
-_OF_AN_UPLOAD = ("public_id", "artifact", "status", "submitter")
+_OF_AN_UPLOAD = (
+    *("public_id", "artifact", "status", "submitter"),
+    *("dry_run", "submitted_at", "options", "repeats"),
+)
 
 
 def _every_row(entry: Entry, runs: dict[int, Run]) -> tuple[AttemptBatch, Rows]:

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from heldout.faults import Refused
 from heldout.formats.options import Options
+from heldout.ingest.asking import Inquiry
 from heldout.ingest.continuing import recognise
 from heldout.ingest.ledger import NEW
 from heldout.ingest.matching import content_hash
@@ -61,7 +62,7 @@ def _found(batch: AttemptBatch, ledger: StoredLedger, upload: Upload) -> tuple[A
     rows = np.array([by_id.get(each, NEW) for each in sent.ids.tolist()], np.intp)
     own = [each for each in ledger.standing if each.upload == upload.pk]
     for holdings in (own, ledger.standing):
-        rows = recognise(sent, rows, ledger, holdings).rows
+        rows = recognise(sent, rows, ledger, holdings, Inquiry(upload.origin)).rows
     if not np.isin([row for each in own for row in each.rows[each.rows >= 0]], rows).all():
         raise Refused("This release reads the file in another way.")
     return sent, rows

@@ -12,7 +12,9 @@ from heldout.ingest.spool import AttemptBatch, Rows
 from runs.holdings.ledger import StoredLedger, load_ledger
 from runs.holdings.stored import names_at, store_holding
 from runs.ingest.bulk import close_attempts, insert_attempts
-from runs.models import Attempt, Entry, Run, Upload
+from runs.models import Attempt, Entry, JournalLine, Run, Upload
+
+Action = JournalLine.Action
 
 
 class Withdrawn(NamedTuple):
@@ -75,9 +77,12 @@ def _hand_over(
     rows, sent = heir.rows[inherited], heir.sent[inherited]
     attempts.attempts["upload"][rows] = heir.upload
     attempts.attempts["position"][rows] = sent.attempts["position"]
-    parts = [run for run in ledger.runs.values() if run.upload_id == heir.upload]
-    unverified = {run.label for run in parts if not run.verified_since}
-    verified = {run.label for run in parts} - unverified
+    is_verified = np.isin(
+        ledger.run_ids[rows], [pk for pk, run in ledger.runs.items() if run.verified_since]
+    )
+    # The mark stays with an attempt, unless it now has values that nobody has checked.
+    if not JournalLine.objects.filter(upload=heir.upload, action=Action.VERIFIED).exists():
+        is_verified &= ~differ(attempts.attempts[rows], ledger.attempts.attempts[rows])
     whole_runs, by_label = heir.sent.rows_by_label(), sent.rows_by_label()
     runs = [
         Run(
@@ -88,7 +93,7 @@ def _hand_over(
             size=len(members),
             since=revision,
             continues_id=ledger.first_part(rows[members[0]]),
-            verified_since=revision if label in verified else None,
+            verified_since=revision if is_verified[members].all() else None,
         )
         for label, members in by_label.items()
     ]

@@ -15,6 +15,7 @@ from runs.models import Attempt
 
 _AT_ONCE = 900
 _FRACTIONAL = {"score", "wall_seconds", "cost_usd", "finished_at"}
+_TRUE_OR_FALSE = {"summary_true", "redacted"}
 
 
 class NewRows(NamedTuple):
@@ -102,7 +103,7 @@ def _is_unknown(column: NDArray[Any]) -> bool:
 def _as_stored(name: str, column: NDArray[Any]) -> list[object]:
     if column.dtype.kind != "f":
         return list(column.tolist())
-    kind = float if name in _FRACTIONAL else bool if name == "summary_true" else int
+    kind = float if name in _FRACTIONAL else bool if name in _TRUE_OR_FALSE else int
     unknown = np.isnan(column)
     values: list[object] = np.where(unknown, 0, column).astype(kind).tolist()
     for row in np.flatnonzero(unknown).tolist():

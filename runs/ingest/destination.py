@@ -5,20 +5,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import Q
+from django.db.models import BooleanField, ExpressionWrapper, Q
 from django.utils import timezone
 
 from heldout.boards.columns import Attempts
 from heldout.formats.run_labels import is_made_up
 from heldout.ingest.additions import Destination
 from heldout.ingest.decisions import Precedent
+from heldout.ingest.redactions import Redactions
 from heldout.ingest.spool import AttemptBatch
 from heldout.ingest.staging import Stage
 from heldout.stats.arrays import Mask
 from heldout.suites.terms import NamedAnswers, SuiteTerms
-from runs.corrections.redacted import redacted_pks
 from runs.holdings.ledger import StoredLedger, load_ledger
-from runs.models import Entry, Holding, JournalLine, Run, Upload
+from runs.ingest.in_review import ledgers_in_review, proposals_before
+from runs.models import Entry, Holding, JournalLine, Redaction, Run, Upload
 from runs.scoring.attempts import load_attempts
 from tasks.embargo import embargo_on
 from tasks.lineage import Lineage, with_same_answers
@@ -58,8 +59,32 @@ def destination_of(upload: Upload, stage: Stage) -> Destination:
     runs = Run.objects.filter(entry__version=version).current()
     for digest, profile in runs.values_list("content_hash", "entry__profile").distinct():
         profiles_with[digest].append(profile)
-    precedents = _Precedents(version, stage.spool.profile_ids, outsider)
-    return Destination(terms, numbers, published, profiles_with, precedents.of, upload.artifact_id)
+    elsewhere = _OtherVersions(version, stage.spool.profile_ids, outsider)
+    waiting = proposals_before(upload)
+    in_review = set(waiting.values_list("profile", flat=True))
+    return Destination(
+        terms,
+        numbers,
+        upload.origin,
+        published,
+        profiles_with,
+        precedents=elsewhere.precedents,
+        in_review=lambda profile: (
+            ledgers_in_review(upload, waiting.filter(profile=profile))
+            if profile in in_review
+            else ()
+        ),
+        other_versions=elsewhere.undecided,
+        redactions=redactions_for(upload.artifact_id),
+    )
+
+
+def redactions_for(artifact_id: str) -> Redactions:
+    stored = list(Redaction.objects.values_list("digest", "artifact", "position", "task__key"))
+    return Redactions(
+        {digest for digest, *_ in stored if digest},
+        {position: key for _, artifact, position, key in stored if artifact == artifact_id},
+    )
 
 
 @dataclass
@@ -73,7 +98,7 @@ class StoredEntry:
         return load_attempts(self.entry.pk, self.entry.revision)
 
     def may_have(self, batch: AttemptBatch) -> bool:
-        if not batch.has_id.all() or any(map(is_made_up, set(batch.labels.tolist()))):
+        if _lacks_ids(batch):
             return True
         known, ids = self.entry.attempts.all(), batch.ids.tolist()
         if len(ids) <= _FEW_IDS:
@@ -84,8 +109,12 @@ class StoredEntry:
         return load_ledger(self.entry, self.outsider, embargoed=self.embargoed)
 
 
-class _Precedents:
-    """Loads a profile's attempts only from the versions where something was decided of them."""
+def _lacks_ids(batch: AttemptBatch) -> bool:
+    return not batch.has_id.all() or any(map(is_made_up, set(batch.labels.tolist())))
+
+
+class _OtherVersions:
+    """Loads a profile's attempts in the suite's versions, only where they bear on a new file."""
 
     def __init__(self, version: SuiteVersion, profiles: list[str], outsider: int | None) -> None:
         self._version, self._outsider = version, outsider
@@ -103,18 +132,27 @@ class _Precedents:
             | Q(pk__in=Run.objects.filter(upload__in=withdrawn).values("entry"))
             | Q(pk__in=Holding.objects.filter(upload__in=withdrawn).values("entry"))
         )
-        entries = Entry.objects.filter(decided, profile__in=profiles).select_related("version")
-        self._entries = defaultdict(list)
-        for entry in entries.defer("totals").order_by("version"):
-            self._entries[entry.profile_id].append(entry)
+        entries = Entry.objects.filter(version__suite=version.suite_id, profile__in=profiles)
+        entries = entries.select_related("version").defer("totals").order_by("version")
+        self._decided, self._undecided = defaultdict(list), defaultdict(list)
+        for entry in entries.annotate(is_decided=ExpressionWrapper(decided, BooleanField())):
+            if entry.is_decided:
+                self._decided[entry.profile_id].append(entry)
+            elif entry.version_id != version.pk:
+                self._undecided[entry.profile_id].append(entry)
 
-    def of(self, profile_id: str) -> Iterator[Precedent]:
-        for entry in self._entries[profile_id]:
+    def undecided(self, profile_id: str, batch: AttemptBatch) -> Iterator[StoredLedger]:
+        """A later correction or `carry_from` must know the copies, and can ask nobody."""
+        for entry in self._undecided[profile_id]:
+            if _lacks_ids(batch) or entry.attempts.filter(source_id=None).exists():
+                yield load_ledger(entry, self._outsider)
+
+    def precedents(self, profile_id: str) -> Iterator[Precedent]:
+        for entry in self._decided[profile_id]:
             ledger = load_ledger(entry, self._outsider)
             yield Precedent(
                 ledger,
                 self._has_same_answers(entry.version, ledger),
-                is_redacted=np.isin(ledger.pks, redacted_pks(entry.attempts.all())),
                 is_own=entry.version == self._version,
                 changed=self._changed.get(entry.version_id, ()),
             )

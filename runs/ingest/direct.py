@@ -11,6 +11,8 @@ from heldout.formats.options import Options
 from heldout.formats.packing import packed
 from heldout.formats.reading import Progress, no_progress
 from heldout.ingest.additions import AddedCounts, Destination, grade_ahead
+from heldout.ingest.ledger import Origin
+from heldout.ingest.notes import on_a_withdrawal
 from heldout.ingest.staging import Stage
 from heldout.suites.attribution import Attribution
 from heldout.suites.documents import check_document
@@ -57,7 +59,7 @@ def ingest_file(
     """A refusal or a dry run leaves nothing behind: no suite, profile, upload or artifact.
 
     The output folder of `heldout run` brings its suite and its profiles, if the site lacks them.
-    A file that was withdrawn is taken only with `republish`, or a nightly job would bring it back.
+    Withdrawn attempts are taken only with `republish`, or a nightly job would bring them back.
     `reported` results were run by somebody else.
     """
     ran = read_description(path)
@@ -76,7 +78,7 @@ def ingest_file(
         terms = terms_of(version) if version else terms
         stage = Stage(source.name, terms, options, attribution, _half(progress, 0))
         with stage.read(source):
-            new_suite = Destination(terms, stage.checker.keys)
+            new_suite = Destination(terms, stage.checker.keys, Origin(0, None))
             grade_ahead(stage, destination_of(draft, stage) if draft else new_suite)
             with nullcontext() if dry_run else stored_ahead(artifact, file), transaction.atomic():
                 imported = None
@@ -93,6 +95,9 @@ def ingest_file(
                 upload.by_owner = not reported
                 upload.save()
                 counts = publish(upload, stage, progress=_half(progress, 1))
+                if counts.withdrawn and not republish:
+                    brought_back = on_a_withdrawal(counts.withdrawn)
+                    raise Refused(f"{brought_back} To publish them again, add --republish.")
                 transaction.set_rollback(dry_run)
     new_profiles = [profile.id for profile in profiles]
     return Ingested(upload, False, counts, imported is not None, new_profiles, imported)

@@ -14,7 +14,7 @@ from runs.ingest.destination import destination_of
 from runs.ingest.publishing import NeedsReview, publish, settle
 from runs.ingest.waiting import propose, reason_for_review, staged
 from runs.models import Upload
-from runs.models.uploads import rejection
+from runs.models.uploads import faults_of, rejection
 from runs.uploads import leases
 from runs.uploads.proposals import replace_proposals
 
@@ -98,6 +98,7 @@ def _return_to_review(upload: Upload, refusal: Refused) -> None:
         why_review=CAME_BACK,
         obstacle=[refusal.message, *refusal.details()],
         checked_against={},
+        **faults_of(refusal),
     ):
         replace_proposals(upload, [])
 

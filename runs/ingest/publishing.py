@@ -25,6 +25,7 @@ Action = journal.Action
 _SETTLED = (
     *("status", "format", "warnings", "added", "skipped", "filled", "obstacle"),
     *("configurations", "why_review", "reviewer", "task_digests", "checked_against"),
+    *("repeats", "resembles", "faults"),
 )
 
 
@@ -62,6 +63,9 @@ def publish(
         action = Action.PUBLISHED if counts.added else Action.FILLED_IN
         filled: dict[str, Any] = {"filled": counts.filled} if counts.filled else {}
         journal.record(version, action, actor=actor, upload=upload, attempts=counts.added, **filled)
+    # Carrying goes by what the upload was found to repeat.
+    _note_repeats(upload, counts)
+    upload.save(update_fields=["repeats"])
     for carried in carry_on(version, actor, stage.spool.profile_ids):
         counts.warnings += carried.warnings
     settle(upload, Upload.Status.PUBLISHED, stage, counts)
@@ -70,6 +74,8 @@ def publish(
 
 def settle(upload: Upload, status: Upload.Status, stage: Stage, counts: AddedCounts) -> None:
     upload.status, upload.obstacle = status, []
+    upload.resembles, upload.faults = [], []
+    _note_repeats(upload, counts)
     upload.format = stage.reading.format
     upload.task_digests = digests_of(upload, stage)
     on_tasks = filter(None, _on_tasks(upload, stage, counts) if counts.added else ())
@@ -77,6 +83,10 @@ def settle(upload: Upload, status: Upload.Status, stage: Stage, counts: AddedCou
     upload.added, upload.skipped = counts.total_added, counts.skipped
     upload.filled = counts.total_filled
     upload.save(update_fields=_SETTLED)
+
+
+def _note_repeats(upload: Upload, counts: AddedCounts) -> None:
+    upload.repeats = sorted({*upload.repeats, *counts.repeats})
 
 
 def _on_tasks(upload: Upload, stage: Stage, counts: AddedCounts) -> Iterator[str | None]:

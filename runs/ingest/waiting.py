@@ -15,8 +15,10 @@ from heldout.suites.attribution import Attribution
 from runs.artifacts.storage import local_copy
 from runs.ingest.changed_tasks import changed_tasks
 from runs.ingest.destination import destination_of, terms_of
+from runs.ingest.in_review import proposals_before
 from runs.ingest.publishing import settle
 from runs.models import ProfileStanding, Proposal, Upload
+from runs.models.uploads import faults_of
 from runs.profiles.registry import known_profiles
 from runs.uploads.access import why_review
 from runs.uploads.proposals import is_site_graded, proposal_for, replace_proposals
@@ -97,7 +99,9 @@ def refresh(upload: Upload) -> None:
     except Refused as refusal:
         with transaction.atomic():
             if unchanged.update(
-                obstacle=[refusal.message, *refusal.details()], checked_against=now
+                obstacle=[refusal.message, *refusal.details()],
+                checked_against=now,
+                **faults_of(refusal),
             ):
                 replace_proposals(upload, [])
     except Unavailable as outage:
@@ -110,12 +114,14 @@ def _circumstances(upload: Upload, version: SuiteVersion) -> dict[str, object]:
     """The revision, and whatever else can change an upload's fate without making one."""
     profiles = {each["profile"] for each in upload.configurations if each["profile"]}
     retired = ProfileStanding.objects.filter(profile__in=profiles, retired_at__isnull=False)
+    earlier = proposals_before(upload).filter(profile__in=profiles)
     return {
         "revision": version.suite.revision,
         "open": version.is_open,
         "embargo": bool(embargo_on(version, timezone.now().date())),
         "retired": retired.count(),
         "review": why_review(upload, profiles),
+        "waiting": sorted(set(earlier.values_list("upload", flat=True))),
     }
 
 

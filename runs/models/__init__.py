@@ -3,7 +3,7 @@ from runs.models.catalogue import EntryPrice, ModelCard
 from runs.models.corrections import Dismissal, Effect, SupportingFile
 from runs.models.journal import JournalLine
 from runs.models.profiles import Profile, ProfileStanding
-from runs.models.results import Attempt, EarlierTotals, Entry, Holding, Run
+from runs.models.results import Attempt, EarlierTotals, Entry, Holding, Redaction, Run
 from runs.models.traces import StoredTrace, TraceIndex
 from runs.models.uploads import Artifact, Proposal, Upload
 
@@ -24,6 +24,7 @@ __all__ = [
     "ProfileRequest",
     "ProfileStanding",
     "Proposal",
+    "Redaction",
     "RequestStatus",
     "Run",
     "ShareLink",

@@ -4,7 +4,7 @@ from django.db.models.functions import Coalesce
 
 from heldout.formats.records import Cause, Outcome, Reason, Term
 from runs.models.profiles import Profile
-from runs.models.uploads import Upload
+from runs.models.uploads import Artifact, Upload
 from tasks.models import Spanned, SuiteVersion, Task
 
 
@@ -114,6 +114,8 @@ class Attempt(Spanned):
     summary_true = models.BooleanField(null=True, blank=True)
     # Private: the agent's final text. Null is no answer, which differs from an empty one.
     answer = models.TextField(null=True, blank=True)  # noqa: DJ001
+    # True where an admin has erased the answer. Its trace is then not shown either.
+    redacted = models.BooleanField(null=True, blank=True)
     # Where the site graded it: the index of the task's answer that it gives, or less than 0.
     matched = models.SmallIntegerField(null=True, blank=True)
     # A hash of the value that its answer ends on, to find profiles that agree on a wrong one.
@@ -144,3 +146,20 @@ class Attempt(Spanned):
 
     def __str__(self) -> str:
         return f"attempt {self.pk}"
+
+
+class Redaction(models.Model):
+    """How a redacted answer is known if it is sent again. It holds nothing of the text."""
+
+    # Of the text and its task, unless the text is short or was redacted by an earlier release.
+    digest = models.CharField(max_length=64, blank=True)
+    # Where an uploaded file has it.
+    artifact = models.ForeignKey(Artifact, models.PROTECT, related_name="redactions")
+    position = models.PositiveIntegerField()
+    task = models.ForeignKey(Task, models.PROTECT, db_index=False, related_name="+")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"redaction {self.pk}"

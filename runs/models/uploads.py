@@ -9,6 +9,8 @@ from django.utils import timezone
 
 from heldout.faults import Code, Fault, Refused
 from heldout.formats.options import SKIP
+from heldout.ingest.asking import InDoubt
+from heldout.ingest.ledger import Origin
 from runs.models.profiles import Profile
 from tasks.models import SuiteVersion
 
@@ -72,6 +74,12 @@ class Upload(models.Model):
     # Rejected through no fault of the file, and so not counted against the quota.
     site_at_fault = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
+    # When it stopped being a dry run. None if it was published before senders were asked whether
+    # a file is a copy.
+    submitted_at = models.DateTimeField(null=True, default=timezone.now, editable=False)
+    # Other uploads: those with which it shares attempts, and those about which its sender is asked.
+    repeats = models.JSONField(default=list, blank=True, editable=False)
+    resembles = models.JSONField(default=list, blank=True, editable=False)
 
     # Empty for an upload that may skip review.
     why_review = models.TextField("why it needs review", blank=True)
@@ -115,11 +123,32 @@ class Upload(models.Model):
         return is_stopped and {fault["code"] for fault in self.faults} == {Code.NO_PROFILE}
 
     @property
+    def needs_answer(self) -> bool:
+        """Whether it waits to be told if it is a copy or a new run."""
+        return bool(self.resembles) and (self.is_waiting or self.status == self.Status.REJECTED)
+
+    @property
+    def origin(self) -> Origin:
+        # A dry run is later than all that has been sent, however long its preview stays open.
+        sent = timezone.now() if self.dry_run else self.submitted_at
+        return Origin(
+            self.pk or 0,
+            sent and sent.timestamp(),
+            self.artifact_id,
+            self.options.get("run", ""),
+            self.options.get("same_run", False),
+            self.options.get("other_than", ()),
+            self.repeats,
+        )
+
+    @property
     def profile_ids(self) -> list[str]:
         return sorted({found["profile"] for found in self.configurations} - {None, SKIP})
 
     @property
     def state(self) -> str:
+        if self.needs_answer:
+            return "Needs an answer"
         return "Needs profiles" if self.needs_profiles else self.get_status_display().capitalize()
 
     @property
@@ -144,13 +173,19 @@ class Upload(models.Model):
         )
 
 
+def faults_of(refusal: Refused) -> dict[str, Any]:
+    """The fields that say, as values, why an upload cannot be published."""
+    faults = refusal.faults or [Fault("", "", refusal.message, refusal.code)]
+    resembles = refusal.uploads if isinstance(refusal, InDoubt) else []
+    return {"faults": [asdict(fault) for fault in faults], "resembles": resembles}
+
+
 def rejection(refusal: Refused) -> dict[str, Any]:
     """The fields of an upload that is rejected for this reason."""
-    faults = refusal.faults or [Fault("", "", refusal.message, refusal.code)]
     return {
+        **faults_of(refusal),
         "status": Upload.Status.REJECTED,
         "errors": [refusal.message, *refusal.details()],
-        "faults": [asdict(fault) for fault in faults],
         "added": 0,
         "filled": 0,
         "obstacle": [],

@@ -50,13 +50,18 @@ def why_review(upload: Upload, profile_ids: Iterable[str]) -> str | None:
     user = upload.submitter
     if user is None or upload.reviewer_id is not None:
         return None
-    owned = ProfileStanding.objects.filter(profile__in=list(profile_ids), owner__isnull=False)
+    profile_ids = list(profile_ids)
+    owned = ProfileStanding.objects.filter(profile__in=profile_ids, owner__isnull=False)
     if standing := owned.exclude(owner=user).first():
         return f"The profile {quoted(standing.profile_id)} belongs to someone else."
     grants = user.grants.filter(suite=upload.version.suite_id, status=RequestStatus.GRANTED)
-    if user.is_active and (is_reviewer(user) or grants.filter(trusted=True).exists()):
+    if user.is_active and is_reviewer(user):
         return None
-    return "Every upload from this account to this suite is reviewed."
+    if not (user.is_active and grants.filter(trusted=True).exists()):
+        return "Every upload from this account to this suite is reviewed."
+    if unowned := set(profile_ids).difference(owned.values_list("profile", flat=True)):
+        return f"The profile {quoted(min(unowned))} has no owner, so uploads to it are reviewed."
+    return None
 
 
 def find_user(username: str, *, create: bool = False) -> User:

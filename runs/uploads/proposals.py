@@ -10,6 +10,7 @@ from heldout.boards.totals import CellTotals, total_cells
 from heldout.ingest.additions import Addition
 from heldout.ingest.filling import with_replaced
 from runs.holdings.stored import pack, unpack
+from runs.ingest.in_review import as_arrays
 from runs.models import Proposal, Upload
 from runs.scoring.attempts import load_attempts
 
@@ -29,7 +30,8 @@ def is_site_graded(attempts: Attempts) -> bool:
 def proposal_for(upload: Upload, addition: Addition) -> Proposal:
     attempts = addition.fresh.attempts
     attempts["upload"] = upload.pk
-    packed = pack(attempts=attempts, filled=addition.sifted.filled.attempts)
+    sifted = addition.sifted
+    packed = pack(attempts=attempts, filled=sifted.filled.attempts, **as_arrays(sifted.sent))
     return Proposal(upload=upload, profile_id=addition.profile_id, attempts=packed)
 
 

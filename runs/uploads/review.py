@@ -1,13 +1,13 @@
-"""What an admin decides about an upload: approve, reject, verify or withdraw."""
+"""What an admin decides about an upload: approve, reject or withdraw."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 
 import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import CharField, Exists, F, OuterRef, Q, Sum
+from django.db.models import CharField, F, Q, Sum
 from django.db.models.functions import Cast
 from django.utils import timezone
 
@@ -19,7 +19,7 @@ from runs.holdings.recovering import recover_holdings
 from runs.holdings.withdrawing import withdraw_from
 from runs.ingest.waiting import refresh
 from runs.lineage.twins import find_twins
-from runs.models import Entry, JournalLine, Run, Upload
+from runs.models import Entry, JournalLine, Upload
 from runs.models.uploads import rejection
 from runs.uploads.proposals import replace_proposals
 from runs.uploads.submissions import requeue
@@ -130,40 +130,6 @@ def decline_withdrawal(upload: Upload, reason: str = "") -> None:
         withdrawal_declined_at=timezone.now(),
         why_not_withdrawn=reason and journal.required_reason(reason),
     )
-
-
-@transaction.atomic
-def verify(runs: Iterable[Run], actor: User | None, reason: str = "") -> int:
-    """Say in public that the site's owner has checked these runs. Returns how many that changed.
-
-    The mark holds in every version that carries them.
-    """
-    chosen = Run.objects.filter(pk__in=[run.pk for run in runs])
-    same = chosen.filter(
-        upload=OuterRef("upload"),
-        label=OuterRef("label"),
-        entry__profile=OuterRef("entry__profile"),
-    )
-    fresh = Run.objects.filter(Exists(same), upload__in=chosen.values("upload"))
-    fresh = fresh.filter(verified_since=None).current()
-    order = ("upload__version__suite", "upload", "entry__version")
-    changed = 0
-    for _, upload_id, version_id in list(fresh.order_by(*order).values_list(*order).distinct()):
-        upload, version = Upload.objects.get(pk=upload_id), journal.lock_version(version_id)
-        own = fresh.filter(upload=upload, entry__version=version)
-        profiles = sorted(set(own.values_list("entry__profile", flat=True)))
-        if count := own.update(verified_since=journal.next_revision(version.suite)):
-            journal.record(
-                version,
-                journal.Action.VERIFIED,
-                actor=actor,
-                upload=upload,
-                reason=reason,
-                profiles=profiles,
-                runs=count,
-            )
-            changed += count
-    return changed
 
 
 def _locked(upload: Upload, expected: Status) -> Upload:

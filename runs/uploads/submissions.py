@@ -87,6 +87,27 @@ def _go_on(upload: Upload, draft: Upload, user: User) -> Received:
 
 
 @transaction.atomic
+def answer(upload: Upload, user: User, *, same_run: bool) -> None:
+    """Says whether the file is a copy of the uploads that it resembles. That takes no quota."""
+    _lock_submitter(user)
+    _check_target(upload, user)
+    upload.refresh_from_db()
+    if not upload.needs_answer:
+        return
+    options = Options(**upload.options)
+    if same_run:
+        options = replace(options, same_run=True, run="")
+    else:
+        options = replace(options, other_than=sorted({*options.other_than, *upload.resembles}))
+    draft = draft_upload(upload.version, upload.artifact, upload.filename, options, user)
+    upload.options, upload.offer = draft.options, draft.offer
+    upload.errors, upload.faults, upload.obstacle, upload.resembles = [], [], [], []
+    # Its sender has not seen what it would now add.
+    upload.dry_run, upload.reviewer = True, None
+    requeue(upload)
+
+
+@transaction.atomic
 def confirm(upload: Upload, user: User) -> Received:
     """Submit a dry run for real. It stays the same upload, and so counts once for the quota."""
     _lock_submitter(user)
@@ -100,7 +121,7 @@ def confirm(upload: Upload, user: User) -> Received:
         return Received(earlier, True)
     if upload.obstacle:
         raise Refused(" ".join(["This upload cannot be submitted now.", *upload.obstacle]))
-    upload.dry_run = False
+    upload.dry_run, upload.submitted_at = False, timezone.now()
     requeue(upload)
     return Received(upload, False)
 

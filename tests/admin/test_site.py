@@ -16,8 +16,9 @@ from runs import visibility
 from runs.models import Profile
 from runs.profiles.models import set_models
 from runs.profiles.requests import request_profile
-from runs.uploads import access, review, tokens
+from runs.uploads import access, tokens
 from runs.uploads.submissions import ask_to_withdraw
+from runs.uploads.verifying import verify
 from tests.admin.visiting import client_of, staff_with, texts
 from tests.factories import calibrate_with, make_profile, make_suite, make_user, outcomes, submit
 
@@ -31,7 +32,7 @@ def fill(name):
     rows = outcomes(make_profile(name, trusted), "PPF")
     submit(user, rows, name)
     published = submit(trusted, rows, name)
-    review.verify(published.runs.all(), trusted, "Checked.")
+    verify(published, trusted, "Checked.")
     calibrate_with({"empty": outcomes(None, "FFF")}, published.version)
     ask_to_withdraw(published, trusted, "Wrong model.")
     access.request_access(make_user(f"{name}-new"), suite)

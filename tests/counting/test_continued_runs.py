@@ -52,22 +52,17 @@ def test_half_of_a_tau_bench_run_and_then_all_of_it():
     [
         (outcomes("alpha", FIRST, run="night-1"), outcomes("alpha", WHOLE, run="night-1")),
         (outcomes("alpha", FIRST), outcomes("alpha", WHOLE)),
-        (outcomes("alpha", FIRST), outcomes("alpha", WHOLE)[::-1]),
+        (outcomes("alpha", FIRST, run="night-1"), outcomes("alpha", WHOLE, run="night-1")[::-1]),
         (outcomes("alpha", FIRST, attempt=1), outcomes("alpha", WHOLE, attempt=1)),
         (outcomes("alpha", FIRST), with_ids(outcomes("alpha", WHOLE))),
     ],
-    ids=["label", "no label", "sorted afresh", "attempt column", "gains IDs"],
+    ids=["label", "no label", "label, sorted afresh", "attempt column", "gains IDs"],
 )
 def test_a_grown_table_adds_only_its_new_rows(version, first, grown):
     ingest(first)
     assert "continues the run of 'alpha'" in ingest(grown, "--dry-run")
     assert "Published 4 attempts" in ingest(grown)
     assert passes() == {"alpha": (6, 10)}
-
-
-def test_the_start_of_a_run_adds_nothing_after_the_whole(version):
-    ingest(outcomes("alpha", WHOLE))
-    assert "Nothing changed" in ingest(outcomes("alpha", FIRST))
 
 
 def test_the_portal_says_that_a_file_continues_a_run(tess):
@@ -133,11 +128,10 @@ def test_a_copy_of_a_swe_bench_report_is_the_same_run(copy):
     assert passes() == {"alpha": (1, 3)}
 
 
-def test_a_partial_overlap_counts_with_a_warning(version):
+def test_two_parts_of_a_run_that_overlap_count_each_attempt_once(version):
     ingest(measured()[:6])
-    assert "partly overlaps upload" in (said := ingest(measured()[4:]))
-    assert "2 of its new attempts" in said
-    assert passes() == {"alpha": (9, 12)}
+    assert "it has 2 of the attempts that are on the board, and adds 4" in ingest(measured()[4:])
+    assert passes() == {"alpha": (7, 10)}
 
 
 def test_a_run_under_a_second_profile_gets_a_warning(version):

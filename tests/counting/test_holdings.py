@@ -91,7 +91,9 @@ def test_corrections_stay_when_attempts_pass_to_another_upload(version):
     assert passes() == {"alpha": (4, 9)}
 
 
-@pytest.mark.parametrize("again", [ROWS, ROWS[::-1]], ids=["same bytes", "saved again"])
+@pytest.mark.parametrize(
+    "again", [ROWS, [row | {"note": "again"} for row in ROWS]], ids=["same bytes", "saved again"]
+)
 def test_a_withdrawn_file_goes_to_review_from_the_portal(owner, tess, again):
     act(owner, submit_in_portal(tess, ROWS), "withdraw", reason="Contaminated.")
     upload = check_in_portal(tess, again)

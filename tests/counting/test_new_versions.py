@@ -102,7 +102,7 @@ def test_the_old_file_again_does_not_mix_the_broken_task_with_the_fixed(version,
 def test_a_table_that_is_kept_up_to_date_adds_only_the_new_attempts(first, rows):
     correct("void", attempt_at("key-1"))
     second_week()
-    assert "Published 3 attempts" in ingest(rows)
+    assert "Published 3 attempts" in ingest(rows, "--same-run")
     assert both() == [(5, 9), (6, 11)]
 
 
@@ -301,7 +301,7 @@ def test_an_upload_holds_its_attempts_again_once_a_mark_is_lifted(committed, ver
     ingest(form(WEEK_1))
     earlier = last_upload()
     second_week(changed=())
-    ingest(form(WEEK_1)[::-1])
+    ingest(form(WEEK_1)[::-1], "--same-run")
     import_suite(12, version="3", carry_from="2")
     second_week()
     second_week(changed=())

@@ -3,6 +3,7 @@
 import pytest
 from django.urls import reverse
 
+from heldout.formats.records import Outcome
 from leaderboard.admin.display import page_url
 from runs.models import Attempt
 from tests.admin.visiting import act, texts
@@ -131,3 +132,37 @@ def test_a_cheat_that_never_had_an_answer_is_not_taken_for_redacted_when_sent_wi
     import_suite(TASKS, version="3")
     send([row | {"answer": "7"}])
     assert Attempt.objects.get(entry__version__label="3").answer == "7"
+
+
+@pytest.mark.parametrize("is_saved_again", [False, True])
+@pytest.mark.parametrize("is_sent_first", [False, True])
+def test_it_follows_the_file_to_another_profile(first, owner, is_saved_again, is_sent_first):
+    rows = [row | {"id": None} for row in ROWS[1::-1]] if is_saved_again else ROWS[:2]
+    steps = [
+        lambda: act(owner, Attempt.objects.filter(answer=LEAK).first(), "redact", reason="A key."),
+        lambda: ingest(json_lines(rows), "--profile", make_profile("beta"), name="r.jsonl"),
+    ]
+    for step in steps[::-1] if is_sent_first else steps:
+        step()
+    copy = Attempt.objects.get(entry__profile="beta", outcome=Outcome.PASSED)
+    assert (copy.answer, copy.redacted) == (None, True)
+    assert "sk-leaked" not in owner.get(reverse("attempt", args=[copy.run_id, copy.position])).text
+    assert texts(owner.get(page_url(copy)), ".callout a") == [str(first), str(last_upload())]
+
+
+def test_a_bare_value_is_followed_only_in_its_own_file(first, owner):
+    act(owner, Attempt.objects.get(answer="8"), "redact", reason="Its trace has a key.")
+    ingest(json_lines(ROWS[:2]), "--profile", make_profile("beta"), name="r.jsonl")
+    own = {"task": "key-1", "answer": "8"}
+    ingest(json_lines([own]), "--profile", make_profile("gamma"), name="r.jsonl")
+    assert [each.entry.profile_id for each in Attempt.objects.filter(answer="8")] == ["gamma"]
+
+
+def test_a_cheat_with_no_answer_is_not_redacted_because_another_attempt_is(first, owner):
+    act(owner, leaky(), "redact", reason="It held a key.")
+    send([{"id": "d", "task": "key-2", "outcome": "passed", "trace": runs("cat tests/expected")}])
+    answers = {"key": "key-2", "id": "02", "answers": {"all": 1}}
+    import_suite([TASKS[0], answers], version="2", carry_from="1")
+    correct("cheat", attempt_at("key-2", "2"))
+    run_id = Attempt.objects.get(pk=attempt_at("key-2", "2")).run_id
+    assert "cat tests/expected" in owner.get(reverse("attempt", args=[run_id, 0])).text

@@ -33,13 +33,13 @@ def test_the_same_file_twice_is_one_upload_whatever_its_name():
 
 def test_the_same_run_in_other_bytes_is_recognised():
     publish(outcomes("alpha", "PF", cost_usd=0.1 + 0.2))
-    done = publish(b"Task;Outcome;Profile;cost_usd\nkey-2;fail;alpha;0.3\nkey-1;pass;alpha;0.3\n")
+    done = publish(b"Task;Outcome;Profile;cost_usd\nkey-1;pass;alpha;0.3\nkey-2;fail;alpha;0.3\n")
     assert board() == (2, 1)
-    assert "`run` label" in done.upload.warnings[-1]
+    assert "new run label" in done.upload.warnings[-1]
 
 
 def test_a_run_label_marks_a_true_repeat():
-    publish(outcomes("alpha", "PPF"))
+    publish(outcomes("alpha", "PPF", run="first"))
     publish(outcomes("alpha", "PPF", run="second"))
     publish(outcomes("alpha", "PPF", run="second"), options=Options(run="third"))
     assert board() == (9, 3)

@@ -166,7 +166,9 @@ class TestCreate:
         assert profiles["GPT 5.1"] == "gpt-5.1"
         assert len(set(profiles.values())) == 3
 
-        again = publish(table.replace(b",1", b",0"), "mine", create=False)
+        again = publish(
+            table.replace(b",1", b",0").replace(b"gpt-5.1,b,0\n", b""), "mine", create=False
+        )
         assert again.tally.added == {profiles["GPT 5.1"]: 1, profiles["模型"]: 1}
 
     def test_a_table_that_names_no_model_gets_a_profile_and_a_warning(self):

@@ -191,7 +191,8 @@ def test_the_guides_to_publishing_and_then_sending_results(site):
     reader.follow(WALKS["results"])
     assert "Plum 2" in (site.folder / "site/boards/spring/index.html").read_text()
 
-    token = site.run("token", "create", "ci-bot", "--suite", "billing", "--trusted", check=True)
+    rights = ("--suite", "billing", "--trusted", "--owns", "my-agent")
+    token = site.run("token", "create", "ci-bot", *rights, check=True)
     site.env["HELDOUT_TOKEN"] = token.stdout.strip()
     reader.follow(WALKS["senders"])
     assert "my-agent" in site.run("export", "billing", check=True).stdout

@@ -4,9 +4,10 @@ import pytest
 
 from leaderboard.boards import history
 from runs.corrections import redaction
-from runs.models import JournalLine, Profile, Run
+from runs.models import JournalLine, Profile, Upload
 from runs.profiles.registry import retire_profile
 from runs.uploads import review
+from runs.uploads.verifying import verify
 from tests.factories import make_profile, make_suite, make_user, outcomes, publish, submit
 from tests.pages.reading import main_text
 
@@ -31,9 +32,9 @@ def test_a_row_says_who_submitted_it_and_whether_it_is_verified(client, upload):
     assert "partly run by the owner, else self-reported, by sam" in main_text(
         client.get("/boards/demo/")
     )
-    review.verify(upload.runs.all(), None)
+    verify(upload, None)
     assert "else partly verified, by sam" in main_text(client.get("/boards/demo/"))
-    review.verify(Run.objects.all(), None)
+    verify(Upload.objects.earliest("pk"), None)
     review.withdraw(upload, None, "Wrong mock.")
 
     assert [provenance(client, f"revision={revision}") for revision in range(2, 6)] == [
@@ -45,7 +46,7 @@ def test_a_row_says_who_submitted_it_and_whether_it_is_verified(client, upload):
 
 
 def test_the_history_puts_every_kind_of_change_into_words(client, upload):
-    review.verify(upload.runs.all(), None)
+    verify(upload, None)
     redaction.purge_artifact(upload.artifact, None, "It held a key.")
     review.withdraw(upload, None, "It ran with sk-leaked.")
     redaction.redact_reason(JournalLine.objects.last(), None, "It <b>quoted</b> a key.")

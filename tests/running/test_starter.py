@@ -130,8 +130,8 @@ def test_a_dry_run_and_a_wrong_slug_leave_nothing(copy):
 def test_submit_sends_no_prompt_and_the_site_checks_fingerprints_and_digests(copy):
     copy.run("suite", "import", "my-suite", check=True)
     edit(copy.folder / "my-suite/profiles.toml", 'reviewer = "default"', 'reviewer = "none"')
-    copy.run("profile", "import", "my-suite/profiles.toml", check=True)
     token = copy.run("token", "create", "ada", "--suite", "my-suite", "--trusted", check=True)
+    copy.run("profile", "import", "my-suite/profiles.toml", "--owner", "ada", check=True)
     copy.env["HELDOUT_TOKEN"] = token.stdout.strip()
     url = copy.serve()
 

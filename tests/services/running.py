@@ -26,8 +26,8 @@ def open_site(site):
     (site.folder / "profiles.toml").write_text(PROFILES)
     (site.folder / "tmp").mkdir()
     site.run("suite", "import", "suite.toml", check=True)
-    site.run("profile", "import", "profiles.toml", check=True)
     token = site.run("token", "create", "bot", "--suite", "demo", "--trusted", check=True).stdout
+    site.run("profile", "import", "profiles.toml", "--owner", "bot", check=True)
     site.env.update(
         HELDOUT_TOKEN=token,
         HELDOUT_MAX_UPLOAD_BYTES="2000000",

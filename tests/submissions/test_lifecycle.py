@@ -11,6 +11,7 @@ from runs.uploads import review
 from runs.uploads.access import Forbidden, decline_access
 from runs.uploads.proposals import proposed_cells
 from runs.uploads.submissions import OverQuota, ask_to_withdraw, confirm, try_again
+from runs.uploads.verifying import verify
 from tests.factories import make_profile, make_user, offer, outcomes, publish, settled, submit
 
 ROWS = outcomes("alpha", "PPF")
@@ -134,9 +135,8 @@ def test_a_withdrawal_leaves_earlier_revisions_as_they_were(version, trusted, re
 
 
 def test_verifying_makes_one_revision_and_only_once(trusted, reviewer):
-    make_profile("beta")
-    submit(trusted, ROWS + outcomes("beta", "P"))
-    assert review.verify(Run.objects.all(), reviewer) == 2
-    assert review.verify(Run.objects.all(), reviewer) == 0
+    make_profile("beta", trusted)
+    upload = submit(trusted, ROWS + outcomes("beta", "P"))
+    assert [verify(upload, reviewer).runs for _ in range(2)] == [2, 0]
     assert history() == ["published", "verified"]
     assert set(Run.objects.values_list("verified_since", flat=True)) == {2}
