@@ -14,13 +14,13 @@ import click
 
 from heldout.cli import common
 from heldout.cli.compare import conclude, format_option
-from heldout.faults import Refused, counted
+from heldout.faults import Code, Refused, counted
 from heldout.formats.converting import Converted, converted, local_reading
 from heldout.formats.options import Options, column_pairs, storable
 from heldout.formats.packing import packed
 
 if TYPE_CHECKING:
-    from heldout.cli.client import UploadStatus
+    from heldout.cli.client import Client, UploadStatus
 
 
 def _check_url(_context: click.Context, _option: object, url: str) -> str:
@@ -50,6 +50,7 @@ def _check_url(_context: click.Context, _option: object, url: str) -> str:
     help="With --dry-run: compare with this profile's row, and exit 3 if clearly worse.",
 )
 @format_option
+@click.option("--show-keys", is_flag=True, help="With Markdown, show messages that name tasks.")
 @click.option("--raw", is_flag=True, help="Send the original, and not only its results.")
 @click.option(
     "--timeout",
@@ -67,6 +68,7 @@ def submit(
     dry_run: bool,
     against: str | None,
     form: str,
+    show_keys: bool,
     raw: bool,
     timeout: float,
     **given: Any,
@@ -84,7 +86,17 @@ def submit(
     # Converted rows carry their task and score themselves.
     for_site = options if raw else replace(options, task="", scorer="", scale="", columns={})
     fields = _form(for_site, version, dry_run=dry_run)
-    with closing(Client(url, _token(), timeout)) as client:
+    with ExitStack() as stack:
+        client = stack.enter_context(closing(Client(url, _token(), timeout)))
+        # A pull request's logs may have readers who are not to know the keys.
+        if hide_keys := form == "markdown" and not show_keys:
+            from heldout.ingest.comparing import keyless, without_keys
+
+            stack.enter_context(without_keys("The upload"))
+
+        def warn(warnings: list[str]) -> None:
+            for warning in keyless(warnings) if hide_keys else warnings:
+                common.warn(printable(warning))
 
         @cache
         def site_grades() -> bool:
@@ -92,17 +104,12 @@ def submit(
                 click.echo("The site grades this suite, so final answers are sent too.", err=True)
             return grades
 
-        with (
-            _prepared(path, options, site_grades, raw=raw) as sent,
-            common.progress_bar(f"Sending {sent.file.name}") as progress,
-        ):
-            report, repeated = client.send(slug, sent.file, fields, progress)
-        news = "The site has this file already, as" if repeated else "Sent as"
-        click.echo(printable(f"{news} upload {report.id}."), err=True)
-        with common.progress_bar("Waiting for the result"):
-            report = client.wait_for(report)
-        for warning in report.warnings:
-            common.warn(printable(warning))
+        with _prepared(path, options, site_grades, warn, raw=raw) as sent:
+            report, repeated = _send(client, slug, sent.file, fields)
+            if against and any(fault.code == Code.SAME_RUN_OR_NEW for fault in report.faults):
+                # Nothing is published, and an unchanged result is just what a gate hopes for.
+                report, repeated = _send(client, slug, sent.file, fields | {"run": "--against"})
+        warn(report.warnings)
         if report.status not in ("published", "checked", "in_review"):
             errors = [f"The upload was {report.status}.", *_errors(report, sent)]
             raise Refused("\n  ".join(map(printable, errors)))
@@ -114,9 +121,28 @@ def submit(
             conclude(client.compare(report, against), form)
 
 
+def _send(
+    client: "Client", slug: str, file: Path, fields: dict[str, Any]
+) -> tuple["UploadStatus", bool]:
+    """Gives the outcome, and whether the site had the upload already."""
+    from heldout.cli.client import printable
+
+    with common.progress_bar(f"Sending {file.name}") as progress:
+        report, repeated = client.send(slug, file, fields, progress)
+    news = "The site has this file already, as" if repeated else "Sent as"
+    click.echo(printable(f"{news} upload {report.id}."), err=True)
+    with common.progress_bar("Waiting for the result"):
+        return client.wait_for(report), repeated
+
+
 @contextmanager
 def _prepared(
-    path: Path, options: Options, site_grades: Callable[[], bool], *, raw: bool
+    path: Path,
+    options: Options,
+    site_grades: Callable[[], bool],
+    warn: Callable[[list[str]], None],
+    *,
+    raw: bool,
 ) -> Iterator[Converted]:
     if raw:
         with packed(path) as file:
@@ -127,8 +153,7 @@ def _prepared(
             name = click.format_filename(path)
             reading = local_reading(name, options, progress)
             sent = cleanup.enter_context(converted(path, reading, site_grades))
-        for warning in reading.warnings:
-            common.warn(warning)
+        warn(reading.warnings)
         yield sent
 
 

@@ -56,14 +56,18 @@ def compare_files(
     sides = []
     for (file, suite), role, own in zip(suites, ROLES, warnings, strict=True):
         name = role if hide_keys and _holds_a_key(file.name, numbers) else file.name
-        # What a warning quotes may be the key of a row that was left out.
-        shown = [it for it in own if not (hide_keys and (_quotes(it) or _holds_a_key(it, numbers)))]
-        if withheld := len(own) - len(shown):
-            shown.append(f"{counted(withheld, 'warning')} may name a task. {TO_SEE_KEYS}")
-        for warning in shown:
+        for warning in keyless(own, numbers) if hide_keys else own:
             warn(f"{name}: {warning}")
         sides.append(_side(file._replace(name=name), suite.parts(), names))
     return change_between(*sides)
+
+
+def keyless(warnings: list[str], keys: Collection[str] = ()) -> list[str]:
+    """What a warning quotes may be the key of a row that was left out."""
+    shown = [each for each in warnings if not (_quotes(each) or _holds_a_key(each, keys))]
+    if withheld := len(warnings) - len(shown):
+        shown.append(f"{counted(withheld, 'warning')} may name a task. {TO_SEE_KEYS}")
+    return shown
 
 
 @contextmanager

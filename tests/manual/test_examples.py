@@ -47,7 +47,10 @@ NOT_FOLLOWED = {
     "administering.md": {"heldout createsuperuser": "Asks for a password"},
     "api.md": {'{"code"': MADE_UP},
     "architecture.md": {"file ─▶": PICTURE},
-    "counting.md": {"Warning: demo": "Needs a database from the first release"},
+    "counting.md": {
+        "Warning: demo": "Needs a database from an earlier release",
+        "Error: Is this": "tests/counting sends such files",
+    },
     "formats.md": {
         "heldout submit jobs/": HARNESS,
         "heldout submit runs/": HARNESS,
