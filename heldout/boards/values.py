@@ -219,6 +219,8 @@ class Provenance:
     owner_runs: int = 0
     # Whether any attempt is verified, if only in a part of a run.
     has_verified: bool = False
+    # The runs that the owner has neither run nor verified.
+    reported_runs: int = 0
 
     @property
     def verification(self) -> Verification:
@@ -228,7 +230,7 @@ class Provenance:
 
     @property
     def is_checked(self) -> bool:
-        return self.runs in (self.owner_runs, self.verified_runs)
+        return not self.reported_runs
 
 
 @dataclass(frozen=True)

@@ -139,7 +139,8 @@ def provenance_of(source: Provenance) -> str:
         return "run by the owner"
     if source.verification == "verified":
         return "verified"
-    others = "partly verified" if source.verification == "partly_verified" else "self-reported"
+    partly = "partly verified" if source.verification == "partly_verified" else "self-reported"
+    others = "verified" if source.is_checked else partly
     return f"partly run by the owner, else {others}" if source.owner_runs else others
 
 
@@ -147,7 +148,8 @@ def reported(source: Provenance) -> str:
     """Empty if the owner ran or verified the row's runs."""
     if source.is_checked:
         return ""
-    return "partly self-reported" if source.owner_runs or source.verified_runs else "self-reported"
+    is_partly = source.owner_runs or source.verification == "partly_verified"
+    return "partly self-reported" if is_partly else "self-reported"
 
 
 def cost_of(totals: AttemptTotals) -> str:

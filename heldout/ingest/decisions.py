@@ -94,11 +94,17 @@ def find_decisions(
             standing = [each for each in holdings if not each.is_withdrawn]
             stands = _note(found, batch, precedent, standing, standing_verdicts, inquiry)
             stands_anywhere |= stands
-        for holding in holdings:
-            if holding.is_withdrawn:
-                gone = _note(found, batch, precedent, [holding], found.verdicts, inquiry) & ~stands
-                positions = batch.attempts["position"][gone].tolist()
-                found.withdrawn |= dict.fromkeys(positions, holding.name)
+        # Of several withdrawn copies, the last has all the corrections that the others had.
+        latest: dict[int, np.void] = {}
+        for holding in (each for each in holdings if each.is_withdrawn):
+            own: dict[int, np.void] = {}
+            held = _note(found, batch, precedent, [holding], own, inquiry)
+            for position in batch.attempts["position"][held].tolist() if latest else ():
+                latest.pop(position, None)
+            latest |= own
+            positions = batch.attempts["position"][held & ~stands].tolist()
+            found.withdrawn |= dict.fromkeys(positions, holding.name)
+        found.verdicts |= latest
     for position in batch.attempts["position"][stands_anywhere].tolist() if found.verdicts else ():
         found.verdicts.pop(position, None)
     found.verdicts |= standing_verdicts

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from heldout.boards.columns import Attempts
-from heldout.formats.records import Outcome
-from heldout.suites.answers import gist
+from heldout.formats.records import Cause, Outcome
+from heldout.suites.answers import NO_MATCH, gist
 from heldout.suites.checker import verdict
 from heldout.suites.terms import SuiteTerms
 
@@ -39,6 +39,9 @@ class Grades:
                 found = keys.grade(answer) if keys else (None, gist(answer))
                 self._grades[position] = (True, *found)
             _, attempt["matched"], attempt["gist"] = self._grades[position]
-            if keys:
+            if keys and attempt["cause"] == Cause.CHEATED:
+                attempt["outcome"], attempt["reason"] = Outcome.FAILED, np.nan
+                attempt["matched"], attempt["gist"] = NO_MATCH, np.nan
+            elif keys:
                 attempt["outcome"], attempt["reason"] = verdict(keys, int(attempt["matched"]))
         attempts["cause"][attempts["outcome"] != Outcome.FAILED] = np.nan

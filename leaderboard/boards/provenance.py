@@ -13,6 +13,7 @@ def provenance_by_profile(version: SuiteVersion, revision: int) -> dict[str, Pro
     submitters: dict[str, set[str]] = defaultdict(set)
     verified: dict[str, dict[int, bool]] = defaultdict(dict)
     reported: dict[str, set[int]] = defaultdict(set)
+    unchecked: dict[str, set[int]] = defaultdict(set)
     checked = set()
     for profile, submitter, by_owner, pk, first, since in parts.values_list(
         *("entry__profile", "upload__submitter__username", "upload__by_owner"),
@@ -26,8 +27,16 @@ def provenance_by_profile(version: SuiteVersion, revision: int) -> dict[str, Pro
             checked.add(profile)
         if not by_owner:
             reported[profile].add(run)
+        if not (by_owner or is_verified):
+            unchecked[profile].add(run)
     found: dict[str, Provenance] = defaultdict(Provenance)
     for profile, own in verified.items():
-        names, owners = tuple(sorted(submitters[profile])), len(own) - len(reported[profile])
-        found[profile] = Provenance(names, len(own), sum(own.values()), owners, profile in checked)
+        found[profile] = Provenance(
+            tuple(sorted(submitters[profile])),
+            runs=len(own),
+            verified_runs=sum(own.values()),
+            owner_runs=len(own) - len(reported[profile]),
+            has_verified=profile in checked,
+            reported_runs=len(unchecked[profile]),
+        )
     return found

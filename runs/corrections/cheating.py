@@ -75,7 +75,7 @@ def _earlier_rows(attempt: Attempt) -> list[Attempt]:
                 as_sent.append(sent)
                 # A file that was withdrawn and sent again has rows under both uploads.
                 withdrawn = Q(
-                    run__upload__artifact=holding.artifact,
+                    run__upload__artifact=holding.origin.artifact,
                     run__upload__status=Upload.Status.WITHDRAWN,
                 )
                 same |= (Q(run__upload=holding.upload) | withdrawn) & Q(position=sent["position"])

@@ -105,3 +105,12 @@ def test_submit_exits_3_only_when_asked_to_compare(site, tmp_path):
     (tmp_path / "new.jsonl").write_bytes(json_lines(outcomes("alpha", "P" + "U" * 19)))
     result = run("--dry-run", "--against", "alpha")
     assert (result.exit_code, "for only 1 of 20 tasks" in result.stderr) == (1, True)
+
+    # An unchanged result passes, though nothing tells it from a copy.
+    (tmp_path / "new.jsonl").write_bytes(json_lines(outcomes("alpha", OLD)[::-1]))
+    assert run("--dry-run", "--against", "alpha").exit_code == 0
+
+    (tmp_path / "new.jsonl").write_bytes(json_lines(outcomes("alpha", OLD + "P")))
+    markdown = ("--dry-run", "--against", "alpha", "--format", "markdown")
+    assert "key-21" not in run(*markdown).output
+    assert "key-21" in run(*markdown, "--show-keys").output

@@ -20,6 +20,7 @@ HANG_UP = None
 
 def upload(status, **fields):
     empty = {"errors": [], "warnings": [], "preview": [], "why_review": None, "skipped": 0}
+    empty |= {"faults": [], "filled": 0, "obstacle": []}
     board = {"suite": "demo", "version": "1", "added": 3, "revision": 2}
     return 202, {"id": "u1", "status": status, **empty, **board, **fields}, {}
 

@@ -29,6 +29,7 @@ def test_an_upload_is_accepted_then_published_and_a_repeat_is_the_same_upload(tr
         "skipped": 0,
         "filled": 0,
         "obstacle": [],
+        "private": False,
         "dry_run": False,
         "revision": trusted.get("/api/v1/boards/demo").json()["revision"],
         "why_review": None,

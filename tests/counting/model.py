@@ -17,6 +17,7 @@ class Try:
     passed: bool
     voided: bool = False
     cheated: bool = False
+    verified: bool = False
 
 
 @dataclass(eq=False)
@@ -25,6 +26,12 @@ class Version:
     # Each task's edition.
     tasks: dict[int, int]
     source: "Version | None" = None
+    # The task that its manifest marks as changed.
+    changed: int | None = None
+    retired: set[int] = field(default_factory=set)
+    is_private: bool = False
+    # What its manifest says, which need not be so any more.
+    declared: str | None = None
 
     def takes(self, attempt):
         return self.tasks.get(attempt.task) == attempt.edition
@@ -64,6 +71,8 @@ class Model:
         """By profile: how many attempts passed, were graded, and have a cost."""
         rows, priced = {}, self.counting(version, *extra, costs_only=True)
         for each in self.counting(version, *extra):
+            if each.task in version.retired:
+                continue
             passed, graded, costs = rows.get(each.profile, (0, 0, 0))
             passes = each.passed and not each.cheated
             rows[each.profile] = passed + passes, graded + 1, costs + (each in priced)

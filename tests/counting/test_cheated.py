@@ -168,6 +168,16 @@ def test_withdrawing_and_republishing_does_not_lift_it(version):
     assert passes() == {"alpha": (1, 3)}
     correct("cheat", attempt_at("key-1"), "--undo")
     assert passes() == {"alpha": (2, 3)}
+    correct("withdraw", last_upload().public_id), ingest(ROWS, "--republish")
+    assert passes() == {"alpha": (2, 3)}
+
+
+def test_a_right_answer_does_not_outweigh_a_files_own_word_for_it():
+    make_profile("alpha"), import_suite([{"key": "key-1", "answers": {"sum": 7}}])
+    ingest(outcomes("alpha", "F", cause="cheated", answer="7"))
+    assert passes() == {"alpha": (0, 1)}
+    correct("cheat", attempt_at("key-1"), "--undo")
+    assert passes() == {"alpha": (1, 1)}
 
 
 def test_a_files_own_word_for_it_is_lifted_to_a_plain_failure(version):

@@ -1,23 +1,34 @@
 """Random months of a board's life, against a model that knows which attempts are the same.
 
 Each profile's files tell its attempts apart in one way: by IDs, by a run label, or by times.
+Nothing may become more visible, and no correction may be lost, except by a step that says so.
 """
 
 import itertools
 import os
 import random
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.test import Client
 
+from heldout.faults import Refused
+from heldout.formats.records import Cause, Outcome
 from leaderboard.boards.preview import preview_of
 from runs.backup.verification import verify
-from runs.corrections.attempts import fail_as_cheat, void_attempt
+from runs.corrections.attempts import fail_as_cheat, label_attempt, lift_cheat, void_attempt
+from runs.corrections.terms import retire_task
 from runs.models import Attempt, Upload
 from runs.uploads import review
 from runs.uploads.submissions import confirm
-from tests.counting.conftest import board, table
+from runs.uploads.verifying import verify as verify_upload
+from runs.visibility import set_visibility
+from tasks.lookup import find_version
+from tasks.models import Task
+from tests.admin.visiting import client_of
+from tests.counting.conftest import table
 from tests.counting.model import Model, Sent, Try, Version
 from tests.factories import (
     json_lines,
@@ -30,7 +41,9 @@ from tests.factories import (
 )
 
 SEEDS = int(os.environ.get("HELDOUT_TEST_SEEDS", "6"))
-STEPS = 50
+STEPS = 70
+BOARD = "/api/v1/boards/demo"
+CAUSES = (None, Cause.TIMEOUT)
 PROFILES = ("by-id", "by-label", "by-time")
 START = datetime(2026, 3, 1, tzinfo=UTC)
 
@@ -48,11 +61,16 @@ class Machine:
     def __init__(self, seed):
         self.random, self.serials = random.Random(seed), itertools.count(1)
         self.model, self.runs, self.boards = Model([]), [], {}
+        # The revisions that visitors could see when they were current.
+        self.opened = set()
         self.profiles = self.random.sample(PROFILES, self.random.choice([1, 1, 2]))
-        self.add_version(Version("1", dict.fromkeys(range(1, 6), 0)))
+        declared = self.random.choice(["public", "private"])
+        tasks = dict.fromkeys(range(1, 6), 0)
+        self.add_version(Version("1", tasks, is_private=declared == "private", declared=declared))
         for name in self.profiles:
             make_profile(name)
         self.admin = make_admin()
+        self.staff = client_of(self.admin)
         self.reviewed, self.trusted = (
             make_user("sam", "demo"),
             make_user("tess", "demo", trusted=True),
@@ -67,6 +85,11 @@ class Machine:
             self.withdraw: 2,
             self.resend: 2,
             self.correct: 2,
+            self.label: 2,
+            self.verify: 1,
+            self.retire: 0.5,
+            self.hide_or_launch: 1.5,
+            self.import_again: 1.5,
             self.new_version: 1,
         }
         (step,) = (
@@ -77,9 +100,56 @@ class Machine:
         print(step.__name__)
         step()
         for version in self.model.versions:
-            found = board(version=version.label)
+            found = self.staff.get(BOARD, {"version": version.label}).json()
             assert totals(found) == self.model.board(version), f"version {version.label}"
-            self.boards[found["revision"]] = totals(found)
+            self.check_verification(version, found)
+            assert is_public(version=version.label) != version.is_private
+            self.boards[version, found["revision"]] = totals(found)
+            if not version.is_private:
+                self.opened.add((version, found["revision"]))
+
+    def check_verification(self, version, found):
+        for row in found["rows"]:
+            own = [each for each in self.model.counting(version) if each.profile == row["profile"]]
+            if row["verification"] == "verified":
+                assert all(each.verified for each in own)
+
+    def hide_or_launch(self):
+        version = self.random.choice(self.model.versions)
+        version.is_private = not version.is_private
+        set_visibility(stored(version), "private" if version.is_private else "public", self.admin)
+
+    def import_again(self):
+        """The manifest as it was, or with its visibility line deleted. Its title is new."""
+        version = self.random.choice(self.model.versions)
+        self.import_manifest(version, self.random.choice([None, version.declared]))
+
+    def retire(self):
+        version = self.model.versions[-1]
+        if len(left := sorted(version.tasks.keys() - version.retired)) > 3:
+            version.retired.add(task := self.random.choice(left))
+            public_id = Task.objects.get(key=f"key-{task}").public_id
+            retire_task(stored(version), public_id, self.admin, "Why.")
+
+    def verify(self):
+        if upload := self.pick("published"):
+            verify_upload(upload, self.admin)
+            sent = self.model.sent[upload.pk]
+            for attempt in sent.attempts:
+                attempt.verified = True
+            version = sent.version
+            if self.model.counting(version) <= set(sent.attempts):
+                rows = self.staff.get(BOARD, {"version": version.label}).json()["rows"]
+                assert {row["verification"] for row in rows} <= {"verified"}
+
+    def label(self):
+        """As the form is saved: with a cause, or with none."""
+        attempt, row = self.pick_attempt()
+        if attempt:
+            cause = None if row.outcome != Outcome.FAILED else self.random.choice(CAUSES)
+            with suppress(Refused):
+                summary_true = self.random.random() < 0.5
+                label_attempt(row, self.admin, cause=cause, summary_true=summary_true)
 
     def upload(self):
         self.runs.append(TrueRun(f"run-{len(self.runs)}", self.random.choice(self.profiles)))
@@ -124,20 +194,27 @@ class Machine:
             self.model.sent[upload.pk].status = "withdrawn"
 
     def correct(self):
+        attempt, row = self.pick_attempt()
+        if attempt is None:
+            return
+        if self.random.random() < 0.3:
+            void_attempt(row, self.admin, "Why.")
+            attempt.voided = True
+        else:
+            (lift_cheat if attempt.cheated else fail_as_cheat)(row, self.admin, "Why.")
+            attempt.cheated = not attempt.cheated
+
+    def pick_attempt(self):
+        """One that counts, and its row. Cheats are chosen more often."""
         version = self.random.choice(self.model.versions)
         counting = sorted(self.model.counting(version), key=lambda each: each.serial)
         if not counting:
-            return
-        attempt = self.random.choice(counting)
+            return None, None
+        (attempt,) = self.random.choices(counting, [1 + 9 * each.cheated for each in counting])
         own = Attempt.objects.filter(entry__version__label=version.label).current()
-        (stored,) = own.filter(entry__profile=attempt.profile, **mark_of(attempt, self.runs))
+        (row,) = own.filter(entry__profile=attempt.profile, **mark_of(attempt, self.runs))
         print("  attempt", attempt.serial, "in version", version.label)
-        if attempt.cheated or self.random.random() < 0.5:
-            void_attempt(stored, self.admin, "Why.")
-            attempt.voided = True
-        else:
-            fail_as_cheat(stored, self.admin, "Why.")
-            attempt.cheated = True
+        return attempt, row
 
     def new_version(self):
         """Fixes one task and adds another."""
@@ -152,13 +229,25 @@ class Machine:
         tasks = last.tasks | {changed: last.tasks[changed] + 1, len(last.tasks) + 1: 0}
         source = last if self.random.random() < 0.75 else None
         print("  changed", changed, "carries" if source else "")
-        self.add_version(Version(str(int(last.label) + 1), tasks, source), changed)
+        # Its manifest is a copy of the last, which has the retired tasks and maybe no visibility.
+        version = Version(str(int(last.label) + 1), tasks, source, changed, set(last.retired))
+        version.is_private = last.is_private
+        version.declared = self.random.choice([None, last.declared])
+        version.is_private |= version.declared == "private"
+        self.add_version(version)
 
-    def add_version(self, version, changed=None):
-        tasks = [{"key": f"key-{each}", "changed": each == changed} for each in version.tasks]
-        source = version.source and version.source.label
-        make_suite(tasks=tasks, version=version.label, carry_from=source)
+    def add_version(self, version):
+        self.import_manifest(version, version.declared)
         self.model.versions.append(version)
+
+    def import_manifest(self, version, visibility):
+        make_suite(
+            tasks=[{"key": f"key-{n}", "changed": n == version.changed} for n in version.tasks],
+            title=f"Demo {next(self.serials)}",
+            version=version.label,
+            carry_from=version.source and version.source.label,
+            **({"visibility": visibility} if visibility else {}),
+        )
 
     def send(self, run, attempts, version):
         has_ids, has_costs, is_rounded, is_sorted, is_table = (
@@ -215,6 +304,14 @@ class Machine:
         return upload
 
 
+def stored(version):
+    return find_version("demo", version.label)
+
+
+def is_public(**query):
+    return Client().get(BOARD, query).status_code == 200
+
+
 def totals(document):
     return {
         row["profile"]: (row["passed"], row["graded"], row["attempts_with_cost"])
@@ -260,7 +357,10 @@ def test_totals_always_agree_and_each_preview_is_what_gets_published(seed, commi
     for _ in range(STEPS):
         machine.step()
 
-    for revision, then in machine.boards.items():
-        assert totals(board(revision=revision)) == then, f"revision {revision}"
+    for (version, revision), then in machine.boards.items():
+        query = {"version": version.label, "revision": revision}
+        assert totals(machine.staff.get(BOARD, query).json()) == then, query
+        was_open = (version, revision) in machine.opened
+        assert is_public(**query) == (was_open and not version.is_private), query
     found = verify()
     assert (found.problems, found.double_counts) == ([], [])

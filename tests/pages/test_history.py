@@ -33,7 +33,7 @@ def test_a_row_says_who_submitted_it_and_whether_it_is_verified(client, upload):
         client.get("/boards/demo/")
     )
     verify(upload, None)
-    assert "else partly verified, by sam" in main_text(client.get("/boards/demo/"))
+    assert "else verified, by sam" in main_text(client.get("/boards/demo/"))
     verify(Upload.objects.earliest("pk"), None)
     review.withdraw(upload, None, "Wrong mock.")
 

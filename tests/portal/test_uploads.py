@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from heldout.faults import Code
 from heldout.formats.options import Options
+from leaderboard.admin.display import page_url
 from leaderboard.api.status import upload_document
 from leaderboard.portal.advice import ADVICE
 from leaderboard.site.paths import RESOURCES
@@ -253,3 +254,24 @@ def test_a_table_with_unknown_columns_is_checked_again_with_chosen_ones(client, 
         url(rejected, "upload_retry"), {"columns": "task=Case\r\nscore=Marks", "scale": "10"}
     )
     assert texts(html_of(client.get(url(newest()))), ".change tbody tr")[0].endswith("1/2")
+
+
+def test_the_form_starts_on_the_version_that_was_meant_and_assumes_no_draft(db, client):
+    versions = [make_suite("plums"), make_suite("plums", version="2", visibility="private")]
+    make_profile("plum")
+
+    def options(address):
+        found = html_of(client.get(address)).css("#id_version option")
+        return [(each.text(), "selected" in each.attrs) for each in found]
+
+    client.force_login(make_user("kim", "plums"))
+    assert options("/submit/") == [
+        ("Choose a suite and version", True),
+        ("Private: Demo (plums, version 2)", False),
+        ("Demo (plums, version 1)", False),
+    ]
+    client.force_login(make_admin("owner"))
+    for version in versions:
+        links = html_of(client.get(page_url(version))).css("a[href^='/submit/?']")
+        (chosen,) = (name for name, is_chosen in options(links[0].attrs["href"]) if is_chosen)
+        assert str(version) in chosen

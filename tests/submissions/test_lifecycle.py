@@ -74,8 +74,14 @@ def test_the_same_offer_is_the_same_upload_until_it_is_rejected(sam, reviewer):
 def test_a_rejected_file_can_be_sent_again_once_its_profile_exists(trusted):
     rows = outcomes("beta", "PF")
     assert submit(trusted, rows).errors[0] == "results.jsonl has 2 faults."
-    make_profile("beta")
+    make_profile("beta", trusted)
     assert submit(trusted, rows).status == "published"
+
+
+def test_trust_does_not_reach_a_profile_with_no_owner(trusted, reviewer):
+    upload = submit(trusted, ROWS + outcomes(make_profile("beta"), "F"))
+    assert (upload.status, "'beta' has no owner" in upload.why_review) == ("in_review", True)
+    assert submit(reviewer, outcomes("beta", "PP")).status == "published"
 
 
 def test_a_dry_run_publishes_nothing_until_it_is_confirmed(trusted):
