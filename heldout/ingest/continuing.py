@@ -117,7 +117,7 @@ class _Run:
     ledger: Ledger
     # Whether the upload has no other run.
     is_alone: bool = True
-    # The tasks at which the board has left out some of the upload's attempts.
+    # The tasks at which some of its attempts, or of the file's, are left out.
     incomplete: Rows = field(default_factory=lambda: np.empty(0, np.intp))
 
     @cached_property
@@ -184,9 +184,11 @@ class _Search:
 
     def _pairs_of_runs(self) -> Iterator[tuple[str, Rows, _Run]]:
         """Each of the file's labels and its rows, with each run that it could be."""
-        runs = []
+        runs: list[_Run] = []
+        set_aside = self._batch.attempts["task"][self._result.rows == LEFT_OUT]
         for holding in self._holdings:
-            own, left_out = holding.runs(), holding.sent.attempts["task"][holding.rows < 0]
+            own = holding.runs()
+            left_out = np.append(set_aside, holding.sent.attempts["task"][holding.rows < 0])
             runs += (_Run(*each, self._ledger, len(own) == 1, left_out) for each in own.items())
         runs.sort(key=lambda run: -len(run.holding.rows))
         by_ending = defaultdict(list)
