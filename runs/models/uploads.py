@@ -133,7 +133,7 @@ class Upload(models.Model):
         sent = timezone.now() if self.dry_run else self.submitted_at
         return Origin(
             self.pk or 0,
-            sent and sent.timestamp(),
+            sent.timestamp() if sent else None,
             self.artifact_id,
             self.options.get("run", ""),
             self.options.get("same_run", False),

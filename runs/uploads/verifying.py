@@ -32,10 +32,11 @@ def verify(
     entries = entries_held_by(upload)
     if only:
         entries = entries.filter(profile=only.entry.profile_id)
+    label = only.label if only else None
     changed, touched = 0, set[int]()
     for version_id, some in groupby(entries, lambda entry: entry.version_id):
         version = journal.lock_version(version_id)
-        parts = [part for entry in some for part in _parts(entry, upload, only and only.label)]
+        parts = [part for entry in some for part in _parts(entry, upload, label)]
         fresh = [part for part, is_whole in parts if is_whole and part.verified_since is None]
         _mark(fresh, journal.next_revision(version.suite))
         if count := len({part.continues_id or part.pk for part in fresh}):
