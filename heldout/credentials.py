@@ -128,7 +128,8 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
             yield found.span()
     for found in _IN_QUERY.finditer(text):
         name = "api_key" if found[1].lower() in ("key", "sig") else found[1]
-        if _is_secret(name, found[2]):
+        # Under any name, since providers choose their own, such as `code`.
+        if _is_secret(name, found[2]) or _looks_random(found[2], 16):
             yield found.span(2)
     for found in _ASSIGNED.finditer(text):
         name, value = found.groups()

@@ -145,6 +145,9 @@ def find_additions(stage: Stage, to: Destination, counts: AddedCounts) -> Iterat
         existing = published.attempts() if published and is_needed else np.empty(0, ATTEMPT)
         if len(fresh) and to.terms.counts_attempts:
             _count(checker, fresh, existing, key_of)
+        if sifted.by_content and sifted.by_content.regraded:
+            message = notes.on_regraded(profile_id, sifted.by_content.regraded)
+            faults.add("", "", message, Code.ID_CONFLICT)
         if faults.count:
             continue
         stage.grades.apply(fresh.attempts, fresh.answers.tolist(), key_of)

@@ -8,6 +8,7 @@ import numpy as np
 from heldout.faults import Code, Faults, Refused, counted, first_of, quoted
 from heldout.ingest.ledger import Holding, Origin
 from heldout.ingest.spool import Rows
+from heldout.stats.arrays import Mask
 
 QUESTION = "Is this the same run, or did you run it again?"
 SHOWN_UPLOADS = 3
@@ -57,11 +58,11 @@ class Inquiry:
     def is_related_to(self, other: Origin) -> bool:
         return other.upload in self.related or not self.repeats.isdisjoint(other.repeats)
 
-    def knows(self, positions: Rows, other: Origin) -> bool:
-        """Whether these attempts are copies of an upload that was told apart from `other`."""
-        if other.submitted is None or not self._identified:
-            return False
-        return bool(np.isin(positions, np.concatenate(self._identified)).all())
+    def are_identified(self, positions: Rows, other: Origin) -> Mask:
+        """Which of these attempts are copies of an upload that was told apart from `other`."""
+        if other.submitted is None or self.is_related_to(other) or not self._identified:
+            return np.zeros(len(positions), bool)
+        return np.isin(positions, np.concatenate(self._identified))
 
     def doubt(self, holding: Holding, positions: Rows) -> None:
         self._names[holding.upload] = holding.name
@@ -97,7 +98,7 @@ class Inquiry:
             message = (
                 f"The file has the same results as {names}, in "
                 f"{counted(max(counts.values()), 'attempt')} of {quoted(profile_id)}. "
-                "It has no IDs, times or token counts that tell whether those are copies."
+                "Nothing in it tells for sure whether those are copies."
             )
             faults.add("", "", message, Code.SAME_RUN_OR_NEW)
         if faults.count:

@@ -14,20 +14,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from heldout.formats.records import Outcome
 from heldout.formats.run_labels import chosen_part, is_made_up, without_hash
 from heldout.ingest.asking import Inquiry
-from heldout.ingest.ledger import LEFT_OUT, NEW, Holding, Ledger, was_corrected
+from heldout.ingest.ledger import LEFT_OUT, NEW, Holding, Ledger, Origin, was_corrected
 from heldout.ingest.matching import (
     MEASURED,
     Traits,
     agree,
     are_telling,
+    content_hash,
     end_in_the_same_second,
     pair_up,
     places_among_equals,
     share_time_and_usage,
     taken,
     traits_of,
+    without,
 )
 from heldout.ingest.spool import AttemptBatch, Rows
 from heldout.stats.arrays import Floats, Mask
@@ -53,6 +56,10 @@ class Recognised:
     found: dict[str, int] = field(default_factory=lambda: defaultdict(int))
     # By the file's label, the label of the run that it continues.
     labels: dict[str, str] = field(default_factory=dict)
+    # How many attempts are known by their measures, and yet come with another verdict.
+    regraded: int = 0
+    # The uploads that have the same measures under another label.
+    renamed: set[str] = field(default_factory=set)
 
 
 def recognise(
@@ -142,6 +149,7 @@ class _Match(NamedTuple):
     own: Rows
     rows: Rows
     evidence: Evidence
+    regraded: int = 0
 
 
 class _Search:
@@ -187,13 +195,16 @@ class _Search:
         runs: list[_Run] = []
         set_aside = self._batch.attempts["task"][self._result.rows == LEFT_OUT]
         for holding in self._holdings:
-            own = holding.runs()
+            by_label = holding.runs()
             left_out = np.append(set_aside, holding.sent.attempts["task"][holding.rows < 0])
-            runs += (_Run(*each, self._ledger, len(own) == 1, left_out) for each in own.items())
+            is_alone = len(by_label) == 1
+            runs += (_Run(*each, self._ledger, is_alone, left_out) for each in by_label.items())
         runs.sort(key=lambda run: -len(run.holding.rows))
         by_ending = defaultdict(list)
         for run in runs:
-            by_ending[_ending(run.label)].append(run)
+            # A label that is only the upload's `--run` says nothing of the labels in a file.
+            is_own = chosen_part(run.label) != run.holding.origin.run
+            by_ending[_ending(run.label) if is_own else ""].append(run)
         unlabelled = by_ending.pop("", [])
         counting = np.flatnonzero(self._result.rows != LEFT_OUT)
         own_runs = self._batch[counting].rows_by_label()
@@ -201,9 +212,16 @@ class _Search:
             label = next(iter(own_runs))
             yield from ((label, counting, run) for run in unlabelled if self._may_be(label, run))
             unlabelled = []
+        by_results = defaultdict(list)
+        for run in runs if any(map(chosen_part, own_runs)) else ():
+            by_results[content_hash(run.holding.sent)].append(run)
         for label, rows in sorted(own_runs.items(), key=lambda each: -len(each[1])):
+            own = counting[rows]
             some = [*by_ending[_ending(label)], *unlabelled] if _ending(label) else runs
-            yield from ((label, counting[rows], run) for run in some if self._may_be(label, run))
+            yield from ((label, own, run) for run in some if self._may_be(label, run))
+            # The same results under another label may be a run that was renamed.
+            same = by_results[content_hash(self._batch[own])][:MOST_LABELS] if by_results else ()
+            yield from ((label, own, run) for run in same if self._may_be_renamed(label, run))
 
     def _may_be(self, label: str, run: _Run) -> bool:
         """Two labels make two runs, and so does a `--run` that the earlier upload did not have."""
@@ -212,33 +230,63 @@ class _Search:
         (first, old), (later, new) = sorted(sides, key=lambda side: side[0].order)
         if new == old:
             return True
-        return not later.run and (not new or not old or old == f"{first.run}/{new}")
+        return not later.run and (not new or old in ("", first.run, f"{first.run}/{new}"))
+
+    def _may_be_renamed(self, label: str, run: _Run) -> bool:
+        later = max(self._origin, run.holding.origin, key=lambda origin: origin.order)
+        return not (later.run or self._may_be(label, run))
 
     def _match(self, label: str, own: Rows, run: _Run) -> _Match | None:
         if not (self._result.rows[own] == NEW).any():
             return None
         ours = taken(self._traits, own) | {"id": _id_marks(self._batch[own], label, 2)}
+        forms = [(*form, False) for form in run.forms]
+        if not (np.isnan(ours["number"]).all() or np.isnan(forms[0][0]["number"]).all()):
+            # Tables that are merged have their attempts numbered afresh.
+            forms += [(without(theirs, "number"), rows, True) for theirs, rows in run.forms]
+        is_renamed, holding = not self._may_be(label, run), run.holding
         overlap, differs = None, False
-        for theirs, rows in run.forms:
-            mine, other = self._pair_up(own, ours, theirs, rows, run.holding)
+        for theirs, rows, is_renumbered in forms:
+            mine, other = self._pair_up(own, ours, theirs, rows, holding)
             paired = taken(ours, mine), taken(theirs, other)
             is_shared = np.isin(self._copy_of[rows], own)
-            lone = ~np.isin(self._result.rows[own], rows)
-            theirs_lone = ~is_shared
+            lone, theirs_lone = ~np.isin(self._result.rows[own], rows), ~is_shared
             lone[mine], theirs_lone[other] = False, False
-            tasks = np.setdiff1d(theirs["task"][theirs_lone], run.incomplete)
-            clashes = int(np.isin(ours["task"][lone], tasks).sum())
             is_whole = not theirs_lone.any()
-            if is_whole or not (clashes or run.holding.is_private):
+            # An ungraded attempt is often tried again, and its row replaced.
+            lone &= ours["verdict"] != Outcome.UNGRADED
+            theirs_lone &= theirs["verdict"] != Outcome.UNGRADED
+            tasks = np.setdiff1d(theirs["task"][theirs_lone], run.incomplete)
+            clashes = lone & np.isin(ours["task"], tasks)
+            if is_whole or not (clashes.any() or holding.is_private):
                 evidence = self._evidence(label, run, *paired, is_whole, bool(is_shared.any()))
+                if (is_renamed or is_renumbered) and not self._origin.shares_with(holding.origin):
+                    if not self._is_open(run, are_telling(*paired), is_renamed):
+                        return None
+                    evidence = Evidence.NONE
                 return _Match(own[mine], rows[other], evidence) if len(mine) else None
-            differs |= bool(clashes)
-            if overlap is None and not run.holding.is_private:
-                overlap = self._overlap(own[mine], rows[other], *paired, clashes, run.holding)
+            differs |= bool(clashes.any())
+            if not (overlap or holding.is_private or is_renamed or is_renumbered):
+                overlap = self._overlap(own[mine], rows[other], *paired, clashes.sum(), holding)
+                overlap = overlap and overlap._replace(
+                    regraded=_count_regraded(taken(ours, clashes), taken(theirs, theirs_lone))
+                )
         own_label = chosen_part(label)
         if differs and (own_label == chosen_part(run.label) or (run.is_alone and not own_label)):
-            self._inquiry.contradicts.add(run.holding.upload)
+            self._inquiry.contradicts.add(holding.upload)
         return overlap
+
+    def _is_open(self, run: _Run, is_telling: bool, is_renamed: bool) -> bool:
+        """Whether a run that fits, but for its label or its attempt numbers, may be the same."""
+        if self._is_said_to_be(run.holding.origin):
+            return True
+        if is_renamed and is_telling:
+            self._result.renamed.add(run.holding.name)
+        # A file that begins with another upload may be a merged table.
+        return not is_renamed and (is_telling or bool(self._likely - {run.holding.upload}))
+
+    def _is_said_to_be(self, other: Origin) -> bool:
+        return self._origin.same_run or (other.same_run and other.order > self._origin.order)
 
     def _pair_up(
         self, own: Rows, ours: Traits, theirs: Traits, rows: Rows, holding: Holding
@@ -251,6 +299,11 @@ class _Search:
             sizes = np.searchsorted(tasks, asked, "right") - np.searchsorted(tasks, asked)
             is_free[is_free] = places_among_equals(asked) < sizes
         free, unclaimed = np.flatnonzero(is_free), np.flatnonzero(self._copy_of[rows] < 0)
+        # Of equal rows, those that are copies of another run go last.
+        positions = self._batch.attempts["position"][own[free]]
+        free = free[
+            np.argsort(self._inquiry.are_identified(positions, holding.origin), stable=True)
+        ]
         mine, other = pair_up(taken(ours, free), taken(theirs, unclaimed))
         return free[mine], unclaimed[other]
 
@@ -265,7 +318,7 @@ class _Search:
             return Evidence.FIRM
         if shares or (own_label and own_label == chosen_part(run.label)):
             return Evidence.LIKELY
-        if own_label and not chosen_part(run.label):
+        if own_label and chosen_part(run.label) in ("", other.run):
             return Evidence.NONE
         if is_whole and self._origin.submitted is None:
             # Its sender was never asked, and was told that such a file is a copy.
@@ -290,15 +343,17 @@ class _Search:
         if match.evidence is not Evidence.FIRM:
             if other.upload in self._origin.other_than or self._origin.upload in other.other_than:
                 return
-            if match.evidence is Evidence.NONE and self._inquiry.knows(positions, other):
+            is_explained = self._inquiry.are_identified(positions, other).all()
+            if is_explained and match.evidence is Evidence.NONE:
                 return
-            if not (self._origin.same_run or (other.same_run and other.order > self._origin.order)):
+            if not self._is_said_to_be(other):
                 if match.evidence is Evidence.NONE:
                     self._inquiry.doubt(holding, positions)
                     return
                 self._inquiry.presume(holding, positions)
         self._result.rows[match.own], self._copy_of[match.rows] = match.rows, match.own
         self._result.found[holding.name] += len(match.rows)
+        self._result.regraded += match.regraded
         self._continued[label].add(run.label)
 
     def _begun_with(self) -> set[int]:
@@ -341,6 +396,13 @@ def _stands_at(start: int, ours: Traits, theirs: Traits, is_later: Mask) -> bool
         return False
     here = {name: column[span] for name, column in ours.items()}
     return bool((agree(here, theirs) & ~(is_later[span] & np.isnan(theirs["number"]))).all())
+
+
+def _count_regraded(ours: Traits, theirs: Traits) -> int:
+    """Of attempts that differ, those that differ in nothing but the verdict."""
+    mine, other = pair_up(*(without(side, "verdict", "score") for side in (ours, theirs)))
+    paired = taken(ours, mine), taken(theirs, other)
+    return int((share_time_and_usage(*paired) | end_in_the_same_second(*paired)).sum())
 
 
 def _ending(label: str) -> str:

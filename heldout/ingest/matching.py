@@ -26,6 +26,8 @@ _STEPS = {
 _FINEST = 1e-6
 # Measures match by more than chance once their different values have this many digits in all.
 _TELLING_DIGITS = 6
+# A single call to a model has the same of these in every run.
+_SET_BY_THE_PROMPT = {"input_tokens", "cached_tokens", "cache_write_tokens"}
 # In place of an outcome. Comparing the site's own verdicts would tell a submitter what they are.
 _SITE_GRADED = len(Outcome)
 # Among more equals than this, an attempt's partner is looked for only near its own place: in the
@@ -40,6 +42,11 @@ def traits_of(batch: AttemptBatch) -> Traits:
 
 def taken(traits: Traits, rows: Rows | Mask) -> Traits:
     return {name: column[rows] for name, column in traits.items()}
+
+
+def without(traits: Traits, *names: str) -> Traits:
+    """As if these were unknown."""
+    return traits | {name: np.full(len(traits[name]), np.nan) for name in names}
 
 
 def content_hash(batch: AttemptBatch) -> str:
@@ -67,7 +74,7 @@ def are_telling(ours: Traits, theirs: Traits) -> bool:
     if (np.minimum(ours["finished_at"] % _DAY, theirs["finished_at"] % _DAY) > 0).any():
         return True
     digits = 0
-    for name in MEASURES:
+    for name in set(MEASURES) - _SET_BY_THE_PROMPT:
         known = np.flatnonzero(~np.isnan(ours[name] + theirs[name]))
         firsts = known[np.unique(ours[name][known], return_index=True)[1]][-_TELLING_DIGITS:]
         digits += sum(min(_digits(ours[name][at]), _digits(theirs[name][at])) for at in firsts)

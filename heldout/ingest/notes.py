@@ -39,6 +39,11 @@ def on_repeats(profile_id: str, sifted: Sifted, tried_again: int) -> Iterator[st
             "these count as repeats. If they are the same attempts with other values, have the "
             "earlier upload withdrawn."
         )
+    if new and found.renamed:
+        yield (
+            f"The file has the same measures for {name} as {min(found.renamed)}, and counts again "
+            "because its run label differs. If it is a copy, have it withdrawn."
+        )
     if len(sifted.filled):
         filled = counted(len(sifted.filled), "attempt")
         yield f"The file fills in what was unknown of {filled} of {name}."
@@ -56,6 +61,13 @@ def on_review(profile_id: str, fresh: AttemptBatch, waiting: Mapping[str, Rows])
                 f"{upload.capitalize()}, which is in review, also has {count:,} of the new "
                 f"attempts of {quoted(profile_id)}. Only the first to be published adds them."
             )
+
+
+def on_regraded(profile_id: str, count: int) -> str:
+    return (
+        f"The board has {counted(count, 'attempt')} of {quoted(profile_id)} with the same measures "
+        "and another verdict. To change published verdicts, an admin regrades the upload."
+    )
 
 
 def on_no_copy(tried_again: int) -> str:

@@ -102,7 +102,8 @@ def test_faults_name_the_rows_of_the_submitters_own_file(server, tmp_path):
 
 
 def test_only_the_results_leave_the_machine_unless_raw_is_asked_for(server):
-    rejected = upload("rejected", errors=["row 1, task: unknown"])
+    fault = Fault("row 1", "task", "unknown")
+    rejected = upload("rejected", errors=[str(fault)], faults=[asdict(fault)])
     assert "row 2, task: unknown" in submit(server, [rejected]).stderr
     assert "row 1, task: unknown" in submit(server, [rejected], "--raw").stderr
     assert [b"a secret" in body for body in server.bodies] == [False, True]

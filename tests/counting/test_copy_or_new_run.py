@@ -96,6 +96,70 @@ def test_equal_verdicts_alone_are_asked_about(version, second, as_one, as_two, i
     assert passes()["alpha"][1] == (as_one if is_same else as_two)
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "merged"),
+    [
+        ([MONDAY], [MONDAY[::-1], "--run", "tue"], marked(MONDAY, run=1) + marked(MONDAY, run=2)),
+        (
+            [MONDAY, "--run", "mon"],
+            [TUESDAY, "--run", "tue"],
+            marked(MONDAY, run="a") + marked(TUESDAY, run="b"),
+        ),
+        (
+            [marked(MONDAY, attempt=1)],
+            [marked(TUESDAY, attempt=1)],
+            marked(MONDAY, attempt=1) + marked(TUESDAY, attempt=2),
+        ),
+    ],
+    ids=["one was labelled", "both were labelled", "numbered afresh"],
+)
+def test_two_runs_that_are_merged_into_one_table(version, first, second, merged):
+    ingest(*first), ingest(*second)
+    assert asks(merged)
+    ingest(merged, "--same-run")
+    assert passes()["alpha"][1] == 20
+
+
+def test_a_run_whose_ungraded_attempts_were_tried_again(version):
+    ingest(MONDAY[:7] + marked(MONDAY[7:], outcome="ungraded"))
+    assert asks(MONDAY)
+    assert "Published 3 attempts" in ingest(MONDAY, "--same-run")
+    assert passes() == {"alpha": (7, 10)}
+
+
+def test_a_new_label_on_the_same_measures_counts_unless_the_sender_says_otherwise(version):
+    ingest(marked(MEASURED, run="1"))
+    assert "Nothing changed" in ingest(marked(MEASURED, run="monday"), "--same-run")
+    assert "counts again because its run label differs" in ingest(marked(MEASURED, run="2"))
+
+
+def test_prompts_of_the_same_length_are_no_evidence(version):
+    rows = [row | {"input_tokens": 1234 + n} for n, row in enumerate(MONDAY)]
+    ingest(rows)
+    assert asks(rows[::-1])
+
+
+def test_a_verdict_that_was_edited_in_the_same_run_is_refused(version):
+    ingest(MEASURED)
+    edited = [MEASURED[0] | {"outcome": "passed"}, *MEASURED[1:]]
+    assert "an admin regrades the upload" in ingest(edited, "--same-run", code=1)
+    assert passes() == {"alpha": (7, 10)}
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_two_equal_runs_and_their_merged_table_in_any_order(version, order):
+    sam, admin = make_user("sam", "demo"), make_admin()
+    uploads = []
+    for rows, is_same in ((MONDAY, None), (MONDAY[::-1], False), (MONDAY + MONDAY[::-1], True)):
+        upload = submit(sam, rows, dry_run=True)
+        answer(upload, sam, same_run=is_same)
+        uploads.append(settled(confirm(settled(upload), sam).upload))
+    for at in order:
+        review.approve(uploads[at], admin)
+        assert settled(uploads[at]).status == "published"
+    assert passes() == {"alpha": (14, 20)}
+
+
 def test_a_few_small_numbers_are_no_evidence(version):
     rows = [row | {"turns": 2 + n % 2} for n, row in enumerate(MONDAY)]
     ingest(rows)

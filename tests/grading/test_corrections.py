@@ -3,6 +3,7 @@ from functools import partial
 import pytest
 
 from heldout.faults import Refused
+from heldout.formats.options import Options
 from leaderboard.corrections import carry_out, try_out
 from runs.corrections import redaction
 from runs.corrections.attempts import rule_on_answer, void_attempt
@@ -151,7 +152,7 @@ def test_a_run_counts_once_in_its_original_and_in_its_corrected_form(tmp_path, p
     (tmp_path / "r.jsonl").write_bytes(json_lines(run("failed")))
     regrade_upload(upload, tmp_path / "r.jsonl", None, "Why.")
     assert publish(run("failed") + answering("other", NET)).tally.skipped == 3
-    assert publish(run("passed")[::-1]).tally.skipped == 3
+    assert publish(run("passed")[::-1], options=Options(same_run=True)).tally.skipped == 3
     assert passes()["solo"] == (1, 3)
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from heldout.formats.options import Options
 from leaderboard.boards.build import board_and_flags
 from leaderboard.boards.selection import Selection, moment_of
 from runs.corrections.keys import change_keys
@@ -32,5 +33,5 @@ def test_a_task_that_only_the_weak_pass_and_a_reported_mismatch_are_flagged():
     make_suite(tasks=6)
     results = {"a": "FPPPPP", "b": "FPPPPF", "c": "PFFFPF", "d": "PFFFFF"}
     publish([row for profile, letters in results.items() for row in outcomes(profile, letters)])
-    publish(outcomes("d", "--F", cause="grader_mismatch"))
+    publish(outcomes("d", "--F", cause="grader_mismatch"), options=Options(run="again"))
     assert flags() == [("01", "strong_fail", ["a", "b"]), ("03", "grader_mismatch", ["d"])]

@@ -58,6 +58,6 @@ def test_a_run_is_still_recognised_after_the_key_has_changed(version):
     with_ids = [row | {"id": row["task"]} for row in answering("alpha", NET)]
     publish(with_ids + answering("beta", NET))
     change_keys(version, None, "Net is meant.", counting="net")
-    assert publish(answering("beta", NET)[::-1] + with_ids).tally.skipped == 6
+    assert publish(answering("beta", NET) + with_ids[::-1]).tally.skipped == 6
     with pytest.raises(Refused, match="another task or result"):
         publish([with_ids[0] | {"answer": GROSS}], options=Options(run="again"))

@@ -184,7 +184,7 @@ def test_the_owner_chooses_where_the_public_history_starts(client, with_history)
 def test_a_submitter_elsewhere_cannot_find_or_use_a_private_profile():
     make_suite("draft", visibility="private"), make_suite(), make_profile("unreleased")
     publish(outcomes("unreleased", "PPP"), "draft")
-    sam = make_user("sam", "demo", trusted=True)
+    sam = make_user("sam", "demo")
     assert "unreleased" not in client_of(sam).get("/submit/").text
     assert "is not a registered profile" in submit(sam, outcomes("unreleased", "FFF")).errors[-1]
     token = tokens.create_token(sam, [Suite.objects.get(slug="demo")], "CI", 1)
@@ -204,7 +204,7 @@ def test_a_profile_registered_ahead_of_a_draft_has_no_public_page(client):
 
 def test_a_profile_registered_ahead_of_a_draft_is_not_shown_to_other_suites_submitters():
     make_suite("draft", visibility="private"), make_suite(), make_profile("unreleased")
-    sam, dana = make_user("sam", "demo", trusted=True), make_user("dana", "draft")
+    sam, dana = make_user("sam", "demo"), make_user("dana", "draft")
     make_profile("sams-own", sam)
     for user, shown in [(sam, {"sams-own"}), (dana, {"sams-own", "unreleased"})]:
         client = client_of(user)

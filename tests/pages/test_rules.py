@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import pytest
 from django.utils import timezone
 
+from heldout.formats.options import Options
 from leaderboard.boards.build import build_board
 from leaderboard.boards.selection import Selection, moment_of
 from tests.factories import make_suite, outcomes, publish
@@ -49,7 +50,7 @@ def test_a_rate_that_is_not_the_share_of_passes_is_explained(client):
     make_suite(tasks=2)
     publish(outcomes("alpha", "PF"))
     assert "weighs the same" not in texts(html_of(client.get(PAGE)), "#ranking .footnote")[0]
-    publish([{"profile": "alpha", "task": "key-1", "outcome": "passed", "run": "again"}])
+    publish(outcomes("alpha", "P"), options=Options(run="again"))
     assert rows(client, "rate", "passed", "graded") == [(0.5, 2, 3)]
     assert "weighs the same" in texts(html_of(client.get(PAGE)), "#ranking .footnote")[0]
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from runs.corrections.terms import retire_task
 from runs.models import Run
-from runs.uploads.review import verify
+from runs.uploads.verifying import verify
 from tests.factories import make_profile, make_suite, outcomes, publish
 from tests.pages.reading import html_of, main_text, texts, words_in
 
@@ -89,7 +89,8 @@ def test_a_headline_names_a_self_reported_leader_until_it_is_verified(client, ve
 
     assert "Model plum leads by 10.8 points, at 95.0% (self-reported), but" in headlines()[0]
     assert all("self-reported" in each for each in headlines())
-    verify(Run.objects.filter(entry__profile="plum"), None)
+    for run in Run.objects.filter(entry__profile="plum"):
+        verify(run.upload, None, only=run)
     assert not any("self-reported" in each for each in headlines())
     publish(outcomes("plum", "P" * 19 + "F", cost_usd=3), reported=True)
     assert all("partly self-reported" in each for each in headlines())

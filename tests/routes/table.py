@@ -78,6 +78,7 @@ PRIVATE = {
     f"{_UPLOAD}/status": ("GET", LOGIN, 200, 404, 200),
     f"{_UPLOAD}/artifact": ("GET", 404, 200, 404, 200),
     f"{_UPLOAD}/confirm/": ("POST", LOGIN, 302, 404, 404),
+    f"{_UPLOAD}/answer/": ("POST", LOGIN, 400, 404, 404),
     f"{_UPLOAD}/retry/": ("POST", LOGIN, 400, 404, 404),
     f"{_UPLOAD}/withdraw/": ("POST", LOGIN, 400, 404, 404),
     "submit/tokens/": ("GET", LOGIN, 200, 200, 200),

@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -58,6 +59,7 @@ KEY = f"sk-proj-{SECRET}"
         ({"url": "postgres://me:swordfish@db.invalid/x"}, "url"),
         ({"url": f"https://{SECRET}@git.invalid/x"}, "url"),
         ({"url": "https://x.invalid/v1?v=2&key=swordfish"}, "url"),
+        ({"url": "https://x.invalid/v1?code=madeUp0123456789abcd"}, "url"),
         ({"url": f"https://x.invalid/?X-Amz-Signature={SECRET}"}, "url"),
         ({"command": "API_KEY=swordfish agent"}, "command"),
         ({"command": "agent --fast --api-key swordfish"}, "command"),
@@ -165,8 +167,9 @@ def test_an_earlier_runs_folder_opens_but_registers_no_credential(site, bubblewr
 
     assert board(site.folder / "out").rows[0].passed == 1
     result = site.run("ingest", "out", "--suite", "s")
-    assert (result.returncode, SECRET in result.stderr) == (1, False)
-    assert "'scripted-careful' has 1 fault.\n  settings.model_args.api_key" in result.stderr
+    assert (result.returncode, SECRET in result.stderr) == (0, False)
+    assert "settings.model_args.api_key" in result.stderr
+    assert SECRET.encode() not in b"".join(map(Path.read_bytes, site.data.glob("*.sqlite3*")))
 
 
 def test_the_forms_refuse(db, client):

@@ -92,7 +92,14 @@ def submit(live_server, tmp_path, monkeypatch):
         monkeypatch.setenv("HELDOUT_TOKEN", create_token(user, Suite.objects.all(), "test", 1))
         log = tmp_path / "log.json"
         log.write_bytes(inspect_log(("a", "a-private-reply: 7", True), ("b", "8", False)))
-        target = ["--url", live_server.url, "--suite", "demo", "--profile", make_profile()]
+        target = [
+            "--url",
+            live_server.url,
+            "--suite",
+            "demo",
+            "--profile",
+            make_profile(owner=user),
+        ]
         result = CliRunner().invoke(heldout, ["submit", str(log), *target, *options])
         assert result.exit_code == 0, result.output
         with open_bytes(Upload.objects.latest("pk").artifact) as file:
