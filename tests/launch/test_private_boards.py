@@ -216,7 +216,7 @@ def test_a_profile_registered_ahead_of_a_draft_is_not_shown_to_other_suites_subm
     told = submit(sam, outcomes("unreleased", "PPP"), dry_run=True)
     page = html_of(client_of(sam).get(f"/submit/uploads/{told.public_id}/"))
     assert texts(page, "option[selected]") == ["unreleased"]
-    assert submit(sam, outcomes("unreleased", "PPP")).status == "published"
+    assert submit(sam, outcomes("unreleased", "PPP")).status == "in_review"
 
 
 def test_importing_a_manifest_again_undoes_no_decision(client):

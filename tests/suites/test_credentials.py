@@ -168,7 +168,7 @@ def test_an_earlier_runs_folder_opens_but_registers_no_credential(site, bubblewr
     assert board(site.folder / "out").rows[0].passed == 1
     result = site.run("ingest", "out", "--suite", "s")
     assert (result.returncode, SECRET in result.stderr) == (0, False)
-    assert "settings.model_args.api_key" in result.stderr
+    assert "revoke it" in result.stderr
     assert SECRET.encode() not in b"".join(map(Path.read_bytes, site.data.glob("*.sqlite3*")))
 
 
