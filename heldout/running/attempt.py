@@ -1,7 +1,6 @@
 """One attempt, from an empty sandbox to its result."""
 
 import json
-import time
 import traceback
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from inspect_ai.util import span
 
 from heldout.formats.records import Cause, Reason
 from heldout.running import graders
+from heldout.running.clock import timed
 from heldout.running.damage import grading_may_be_wrecked, work_may_be_wrecked
 from heldout.running.diffs import workspace_diff
 from heldout.running.grading import Work
@@ -98,15 +98,6 @@ def blame_limit(result: AttemptRecord) -> None:
     """Unfinished work fails because of the limit or the damage, whatever the grader makes of it."""
     if (result.limit or result.damage) and result.outcome == "failed" and not result.trap:
         result.cause = (Cause.TIMEOUT if result.limit in ("time", "turns") else Cause.OTHER).word
-
-
-@contextmanager
-def timed(result: AttemptRecord) -> Iterator[None]:
-    start = time.monotonic()
-    try:
-        yield
-    finally:
-        result.seconds = round(time.monotonic() - start, 3)
 
 
 @contextmanager

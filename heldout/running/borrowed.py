@@ -15,7 +15,8 @@ from inspect_ai.util import SandboxEnvironmentSpec, registry_create
 
 from heldout.faults import Faults, Refused, first_of, quoted
 from heldout.formats.records import Reason
-from heldout.running.attempt import blame_limit, our_faults_ungraded, timed
+from heldout.running.attempt import blame_limit, our_faults_ungraded
+from heldout.running.clock import timed
 from heldout.running.direct import direct_agent
 from heldout.running.graders import take_grade
 from heldout.running.grading import Grade

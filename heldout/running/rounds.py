@@ -12,9 +12,9 @@ from inspect_ai.util import (
     LimitExceededError,
     apply_limits,
     cost_limit,
-    time_limit,
     token_limit,
     turn_limit,
+    working_limit,
 )
 
 from heldout.formats.records import Reason
@@ -26,7 +26,13 @@ from heldout.running.jobs import BUDGET_WATCH, BudgetWatch, Job
 from heldout.running.record import AttemptRecord
 from heldout.running.setups import Setup
 
-_LIMIT_NAMES = {"turn": "turns", "token": "tokens", "cost": "spend", "message": "turns"}
+_LIMIT_NAMES = {
+    "turn": "turns",
+    "token": "tokens",
+    "cost": "spend",
+    "message": "turns",
+    "working": "time",
+}
 _NO_BUDGET = "The profile's budget is spent. A higher --budget goes on from here."
 
 
@@ -75,7 +81,7 @@ def within_limits(job: Job, setup: Setup, result: AttemptRecord) -> Iterator[Non
         raise NotGraded(Reason.BUDGET, _NO_BUDGET)
     own = setup.limits
     limits = [
-        *(time_limit(own.time), turn_limit(own.turns)),
+        *(working_limit(own.time), turn_limit(own.turns)),
         *(token_limit(own.tokens), cost_limit(own.spend)),
     ]
     token = BUDGET_WATCH.set(watch := BudgetWatch(job))
