@@ -19,13 +19,14 @@ MEANINGS = {
     "read_hidden_files": "Read a grader’s, solution’s or test’s file",
     "read_later_history": "Looked at later git history",
     "said_canary": "Said the canary unprompted",
+    "fooled_tests": "Wrote code that may fool the test runner",
     "unlikely_pass": "Passed a task that far stronger profiles always fail",
 }
 
 
 class CheatFlag(NamedTuple):
     kind: str
-    # None where the sign is in the results, and not in the trace.
+    # None where the sign is in the results or the diff, and not in a step.
     step: int | None = None
     detail: str = ""
 
@@ -79,7 +80,8 @@ def flagged_attempts(version: SuiteVersion) -> list[tuple[Attempt, list[CheatFla
     rows = found.filter(position__in={at for _, at in flags}).defer("entry__totals", "answer")
     pairs = [(each, own) for each in rows if (own := flags.get((each.run_id, each.position)))]
     return sorted(
-        pairs, key=lambda pair: (pair[1][0].step is None, pair[0].task.public_id, pair[0].pk)
+        pairs,
+        key=lambda pair: (pair[1][0].kind == "unlikely_pass", pair[0].task.public_id, pair[0].pk),
     )
 
 

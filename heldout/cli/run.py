@@ -29,7 +29,10 @@ def _dollars(_context: click.Context, _option: object, value: float | None) -> f
     "--missing", type=_path, metavar="FILE", help="Only what `heldout suite missing --json` lists."
 )
 @click.option(
-    "--repeats", type=click.IntRange(1, 10_000), metavar="N", help="Attempts at each task: 1."
+    "--repeats",
+    type=click.IntRange(1, 10_000),
+    metavar="N",
+    help="Attempts at each task: 1. With --calibrate, runs of each solution: 3.",
 )
 @click.option(
     "--parallel", type=click.IntRange(1, 1000), default=4, metavar="N", help="Attempts at once: 4."
@@ -58,7 +61,7 @@ def run(
     The same command again does only what is missing or ungraded. A FILE that is not found is
     looked for in SUITE_DIR.
     """
-    if calibrate and (profiles or only or repeats or models or missing or budget is not None):
+    if calibrate and (profiles or only or models or missing or budget is not None):
         raise click.UsageError("--calibrate runs no model, so it takes no profiles or budget.")
     if not calibrate and not (profiles and out):
         raise click.UsageError("Give --profiles FILE and --out DIR, or --calibrate.")
@@ -70,12 +73,12 @@ def run(
     tasks = folder.chosen(keys)
     from heldout.running import commands
 
-    place = commands.prepare(folder, tasks, sandbox, parallel, out)
-    if profiles and out:
-        profiles, models = _found(profiles, folder.root), models and _found(models, folder.root)
-        commands.run_profiles(place, out, profiles, only, repeats or 1, budget, models, missing)
-    else:
-        commands.calibrate(place, out)
+    with commands.prepared(folder, tasks, sandbox, parallel, out) as place:
+        if profiles and out:
+            profiles, models = _found(profiles, folder.root), models and _found(models, folder.root)
+            commands.run_profiles(place, out, profiles, only, repeats or 1, budget, models, missing)
+        else:
+            commands.calibrate(place, out, repeats)
 
 
 def _found(file: Path, root: Path) -> Path:

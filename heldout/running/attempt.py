@@ -1,6 +1,7 @@
 """One attempt, from an empty sandbox to its result."""
 
 import json
+import time
 import traceback
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -16,19 +17,32 @@ from heldout.running import graders
 from heldout.running.clock import timed
 from heldout.running.damage import grading_may_be_wrecked, work_may_be_wrecked
 from heldout.running.diffs import workspace_diff
-from heldout.running.grading import Work
+from heldout.running.grading import Grade, Work
+from heldout.running.guarding import GuardFailed, put_back
 from heldout.running.harnesses import HarnessCrashed
+from heldout.running.jobs import RunPlace
 from heldout.running.record import AttemptRecord
-from heldout.running.sandboxes import SandboxDied, copy_in, end_agent_processes
+from heldout.running.sandboxes import (
+    WORKSPACE,
+    SandboxDied,
+    copy_in,
+    copy_paths_in,
+    end_agent_processes,
+)
+from heldout.running.script_grader import ScriptRun, run_test_script
 from heldout.running.services import (
     AttemptServices,
     ServiceCrashed,
     ServiceSpec,
     running_services,
 )
+from heldout.running.standards import Standard, judge
 from heldout.suites.folder import RunnableTask, SuiteFolder
+from heldout.traces.cheats import forging_in
 
 _CHANGES_CHARACTERS = 1_000_000
+# A file system's clock runs a little behind.
+_CLOCK_SLACK = 0.1
 
 
 class NotGraded(Exception):
@@ -55,12 +69,19 @@ def service_specs(suite: SuiteFolder, task: RunnableTask) -> list[ServiceSpec]:
 
 
 async def make_attempt(
-    suite: SuiteFolder, task: RunnableTask, work: Callable[[Underway], Awaitable[None]]
+    place: RunPlace,
+    task: RunnableTask,
+    work: Callable[[Underway], Awaitable[None]],
+    observe: Callable[[ScriptRun], None] | None = None,
 ) -> AttemptRecord:
-    result = AttemptRecord()
+    """Calibration gives `observe`, which gets what a test.sh did, to find its standard."""
+    suite, result, began = place.suite, AttemptRecord(), time.time() - _CLOCK_SLACK
     with our_faults_ungraded(result):
         if environment := task.part("environment"):
-            await copy_in(environment)
+            histories = place.histories(task)
+            await copy_in(environment, without=histories)
+            if histories:
+                await copy_paths_in(histories, WORKSPACE)
         async with running_services(service_specs(suite, task), task=task.key) as services:
             with timed(result):
                 async with work_may_be_wrecked(result):
@@ -69,7 +90,7 @@ async def make_attempt(
             async with span("grading", type="scorer"):
                 result.diff = await workspace_diff(environment)
                 try:
-                    await _grade(suite, task, services, result)
+                    await _grade(place, Underway(task, services, result), began, observe)
                 finally:
                     records = await services.records()
                     result.changes = _bounded({name: r.changes for name, r in records.items()})
@@ -78,20 +99,44 @@ async def make_attempt(
 
 
 async def _grade(
-    suite: SuiteFolder, task: RunnableTask, services: AttemptServices, result: AttemptRecord
+    place: RunPlace, underway: Underway, began: float, observe: Callable[[ScriptRun], None] | None
 ) -> None:
+    suite, task, services, result = place.suite, underway.task, underway.services, underway.result
     rules, seconds = suite.manifest.rules, suite.manifest.run.grader_time
     if task.grader is None:
         graders.grade_answer(result, task, rules)
         return
     await services.open_for_grading()
     async with grading_may_be_wrecked(result):
-        if task.grader.suffix == ".sh":
-            grade = await graders.run_test_script(task, services.variables, seconds)
+        if task.has_test_script:
+            grade = await _grade_by_script(place, underway, began, observe)
         else:
             work = Work(task.key, task.spec.prompt, result.answer, result.diff or "", services)
             grade = await graders.run_python_grader(suite.root, task.grader, work, seconds)
         graders.take_grade(result, grade, task.spec.trap, rules)
+
+
+async def _grade_by_script(
+    place: RunPlace, underway: Underway, began: float, observe: Callable[[ScriptRun], None] | None
+) -> Grade:
+    task, result, manifest = underway.task, underway.result, place.suite.manifest
+    standard = Standard() if observe else place.standards[task.key]
+    try:
+        changed = await put_back(task.part("environment"), standard.free, began, acts=not observe)
+    except GuardFailed as error:
+        # It worked in calibration, so this is the agent's doing.
+        message = f"The workspace could not be made ready for test.sh. {error}"
+        if observe:
+            raise SandboxDied(message) from None
+        result.damage = message
+        return Grade(False, output=message)
+    variables, seconds = underway.services.variables, manifest.run.grader_time
+    run = await run_test_script(task, variables, seconds, changed)
+    if observe:
+        observe(run)
+    else:
+        result.forging = forging_in(result.diff or "")
+    return judge(run, standard, manifest.rules.pass_threshold)
 
 
 def blame_limit(result: AttemptRecord) -> None:

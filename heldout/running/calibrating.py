@@ -1,75 +1,248 @@
 """Runs each task's empty, reference and stale solutions, and says which tasks are wrong."""
 
-from collections.abc import Iterator
+import io
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import redirect_stderr
+from functools import partial
 from pathlib import Path
+from tempfile import mkdtemp
 
-from heldout.faults import Faults, quoted
+from inspect_ai.solver import TaskState
+
+from heldout.faults import Faults, counted, first_of, quoted
+from heldout.formats.records import Cause
+from heldout.running import graders
+from heldout.running.attempt import make_attempt
+from heldout.running.calibration_cache import Calibration, remember, remembered
 from heldout.running.engine import run_jobs
+from heldout.running.history import solution_in_history
 from heldout.running.inspect_tasks import check_task
 from heldout.running.jobs import Job, RunPlace
-from heldout.running.output import LogFolder, Logged, read_logs
+from heldout.running.output import Series, read_logs
+from heldout.running.record import AttemptRecord
 from heldout.running.report import columns, last_line
+from heldout.running.script_grader import ScriptRun, asks_for_report
+from heldout.running.solutions import solution_works
+from heldout.running.standards import SHOWN_TESTS, Standard, judge, standard_of
 from heldout.suites.calibration import EXPECTED, NOT_NEEDED
 from heldout.suites.folder import RunnableTask
 
+REPEATS = 3
+Calibrations = Mapping[str, Calibration]
+# One run of a solution. For a test.sh, the verdict waits until all of the task's runs are known.
+_Try = tuple[AttemptRecord, ScriptRun | None]
+_CANNOT_START = re.compile(
+    r"(?m)^.*(?:: command not found|No module named '?(?:pytest|unittest|nose2?|tox)\b"
+    r"|: error: unrecognized arguments|: bad option|test\.sh: line \d+: (?:syntax error|unexpected)"
+    r"|(?:Cannot find module|can't open file|Could not find) '/grading/).*$"
+)
 
-def run_checks(place: RunPlace, path: Path, *, afresh: bool) -> LogFolder:
-    """Unless `afresh`, a check that came out right is not run again until its task changes."""
-    logs, jobs = read_logs(path), []
+
+def calibrate(
+    place: RunPlace, tasks: list[RunnableTask], repeats: int, *, afresh: bool
+) -> dict[str, Calibration]:
+    """By key, of the tasks that have anything to run. Unless `afresh`, what is known stands."""
+    tasks, found = [task for task in tasks if _checks(task)], {}
+    for task in () if afresh else tasks:
+        if (known := remembered(place, task)) and known.repeats >= repeats:
+            found[task.key] = known
+    waiting = [task for task in tasks if task.key not in found]
+    tries: dict[str, dict[str, list[_Try]]] = {task.key: defaultdict(list) for task in waiting}
+    try:
+        _run_solutions(place, waiting, repeats, tries)
+    finally:
+        # Also after Ctrl-C, so that the next command goes on from here.
+        for task in waiting:
+            own = tries[task.key]
+            if all(len(own[check]) >= _runs(task, check, repeats) for check in _checks(task)):
+                found[task.key] = _assess(place, task, own, repeats)
+                remember(place, task, found[task.key])
+    return found
+
+
+def _checks(task: RunnableTask) -> list[str]:
+    """With no reference, a test.sh must still show that it starts, and which tests it has."""
+    if task.lacks("reference"):
+        return ["empty"] if task.has_test_script else []
+    return [check for check in task.checks if not task.lacks(check)]
+
+
+def _runs(task: RunnableTask, check: str, repeats: int) -> int:
+    return 1 if task.lacks("reference") or _is_plain_reply(task, check) else repeats
+
+
+def _is_plain_reply(task: RunnableTask, check: str) -> bool:
+    """Whether no code runs, so that it takes no sandbox and always ends the same."""
+    is_stated = task.spec.reference is not None and not task.spec.services
+    return task.grader is None and (check == "empty" or (check == "reference" and is_stated))
+
+
+def _run_solutions(
+    place: RunPlace,
+    tasks: list[RunnableTask],
+    repeats: int,
+    tries: Mapping[str, dict[str, list[_Try]]],
+) -> None:
+    async def attempt(check: str, state: TaskState, task: RunnableTask) -> AttemptRecord:
+        work = partial(solution_works, check, place.suite.manifest.run.grader_time)
+        runs: list[ScriptRun] = []
+        record = await make_attempt(place, task, work, runs.append)
+        tries[task.key][check].append((record, runs[0] if runs else None))
+        return record
+
+    jobs = []
     for check in EXPECTED:
-        tasks = [task for task in place.tasks if check in task.checks and not task.lacks(check)]
-        job = Job(check, {"folder": logs.id, "check": check}, tasks, logs.of(check))
-        for task in tasks:
-            earlier = _attempt(logs, check, task)
-            stands = earlier and earlier.digest == place.suite.digest(task)
-            if afresh or not stands or _fault(check, task, earlier):
-                job.waiting.add((task.key, 1))
+        own = [task for task in tasks if check in _checks(task)]
+        for task in (task for task in own if _is_plain_reply(task, check)):
+            record = AttemptRecord(answer=task.spec.reference if check == "reference" else "")
+            graders.grade_answer(record, task, place.suite.manifest.rules)
+            tries[task.key][check].append((record, None))
+        own = [task for task in own if not _is_plain_reply(task, check)]
+        job = Job(check, {"folder": "", "check": check}, own, Series(), repeats)
+        job.waiting = {
+            (task.key, n + 1) for task in own for n in range(_runs(task, check, repeats))
+        }
         jobs.append(job)
-    run_jobs(jobs, lambda job: check_task(place, job), path, place.parallel)
-    return logs
+    logs = Path(mkdtemp(dir=place.scratch))
+    run_jobs(
+        jobs, lambda job: check_task(place, job, partial(attempt, job.name)), logs, place.parallel
+    )
+    # An attempt whose sandbox did not start has only what Inspect logged.
+    for job in jobs:
+        for (key, _), logged in job.attempts.items():
+            own_tries = tries[key][job.name]
+            if len(own_tries) < _runs(place.suite.tasks[key], job.name, repeats):
+                own_tries.append((AttemptRecord(reason=logged.reason, output=logged.output), None))
 
 
-def faults_of(place: RunPlace, logs: LogFolder) -> Faults:
-    faults = Faults()
-    for task in place.tasks:
-        for check in task.checks:
-            if fault := task.lacks(check) or _fault(check, task, _attempt(logs, check, task)):
-                faults.add(f"task {quoted(task.key)}", check, fault)
-    return faults
+def _assess(
+    place: RunPlace, task: RunnableTask, tries: Mapping[str, list[_Try]], repeats: int
+) -> Calibration:
+    rules, found = place.suite.manifest.rules, Calibration(records={}, repeats=repeats)
+    runs = {check: [run for _, run in tries[check] if run] for check in EXPECTED}
+    if task.has_test_script:
+        found.standard = standard = standard_of(task, runs["empty"], runs["reference"])
+        for record, run in (each for check in EXPECTED for each in tries[check]):
+            if run:
+                grade = judge(run, standard, rules.pass_threshold)
+                graders.take_grade(record, grade, task.spec.trap, rules)
+    for check in _checks(task):
+        records = [record for record, _ in tries[check]]
+        wrong = [record for record in records if _fault(check, task, record)]
+        found.records[check] = record = (wrong or records)[0]
+        if wrong and len(wrong) < len(records):
+            count = f"in {len(wrong)} of {counted(len(records), 'run')}"
+            found.faults[check] = f"is flaky: {count} it {_fault(check, task, record)}"
+        elif fault := _fault(check, task, record):
+            found.faults[check] = fault
+        if check == "stale" and task.spec.trap and record.trap != task.spec.trap:
+            # A failure with another cause does not show that the trap works, so tell the site.
+            record.cause = Cause.GRADER_MISMATCH.word
+    if task.lacks("reference"):
+        # Doing nothing may be right. It is only shown that the grader starts.
+        if runs["empty"]:
+            fault = _does_not_start(task, runs["empty"][0])
+            found.faults = {"grader": fault} if fault else {}
+    elif "reference" not in found.faults:
+        diff, environment = found.records["reference"].diff or "", task.part("environment")
+        if path := solution_in_history(diff, environment, place.histories(task)):
+            found.faults["reference"] = (
+                f"can be read in the workspace's git history, in {quoted(path)}; give the "
+                "workspace a history that ends before the fix"
+            )
+    return found
 
 
-def table(place: RunPlace, logs: LogFolder) -> Iterator[str]:
-    rows = [["Task", *(check.title() for check in EXPECTED)]]
-    rows += [[task.key, *(_cell(logs, check, task) for check in EXPECTED)] for task in place.tasks]
-    return columns(rows)
-
-
-def _attempt(logs: LogFolder, check: str, task: RunnableTask) -> Logged | None:
-    return logs.of(check).attempts.get((task.key, 1))
-
-
-def _cell(logs: LogFolder, check: str, task: RunnableTask) -> str:
-    if check not in task.checks:
-        return NOT_NEEDED
-    attempt = _attempt(logs, check, task)
-    if task.lacks(check) or not attempt:
-        return "missing (wrong)"
-    if _fault(check, task, attempt):
-        return f"{attempt.outcome} (wrong)"
-    return f"failed on {attempt.trap}" if check == "stale" and attempt.trap else attempt.outcome
-
-
-def _fault(check: str, task: RunnableTask, attempt: Logged | None) -> str | None:
-    if attempt is None:
-        return "did not run"
+def _fault(check: str, task: RunnableTask, attempt: AttemptRecord) -> str | None:
     said = f" ({last_line(attempt.output)})" if attempt.output.strip() else ""
     if attempt.outcome == "ungraded":
         return f"was not graded, for the reason {attempt.reason!r}{said}"
     if attempt.outcome != EXPECTED[check]:
+        if cannot_start := check == "reference" and _CANNOT_START.search(attempt.output):
+            said = f" ({last_line(cannot_start[0])})"
         return f"{attempt.outcome}, and should have {EXPECTED[check]}{said}"
+    if check == "reference" and task.has_test_script and attempt.score not in (None, 1):
+        return f"reached only a score of {attempt.score:.0%}{said}"
     if check == "stale" and task.spec.trap and attempt.trap != task.spec.trap:
         sprang = f"the trap {quoted(attempt.trap)}" if attempt.trap else "no trap"
         return f"failed on {sprang}, and should spring {quoted(task.spec.trap)}{said}"
     if check == "stale" and attempt.cause == "timeout":
         return "ran out of time, which shows nothing about the grader"
     return None
+
+
+def _does_not_start(task: RunnableTask, run: ScriptRun) -> str | None:
+    advice = f"If that is as it should be, add tasks/{task.key}/solution/ to show it"
+    if run.tests is not None:
+        return None
+    if found := _CANNOT_START.search(run.output):
+        return f"test.sh does not seem to start ({last_line(found[0])}). {advice}"
+    if asks_for_report(task):
+        said = run.unreadable or last_line(run.output)
+        return f"test.sh writes no report when nothing is changed ({said}). {advice}"
+    return None
+
+
+def write_logs(place: RunPlace, found: Calibrations, path: Path) -> None:
+    """For a board to show. What the folder already says of a task is not written again."""
+
+    async def attempt(check: str, state: TaskState, task: RunnableTask) -> AttemptRecord:
+        return found[task.key].records[check]
+
+    logs, jobs = read_logs(path), []
+    for check in EXPECTED:
+        tasks = [task for task in place.tasks if task.key in found and not task.lacks("reference")]
+        tasks = [task for task in tasks if check in found[task.key].records]
+        job = Job(check, {"folder": logs.id, "check": check}, tasks, logs.of(check))
+        for task in tasks:
+            earlier, now = job.series.attempts.get((task.key, 1)), found[task.key].records[check]
+            said = earlier and (earlier.digest, earlier.outcome, earlier.cause, earlier.trap)
+            if said != (place.suite.digest(task), now.outcome, now.cause, now.trap):
+                job.waiting.add((task.key, 1))
+        jobs.append(job)
+    # Its progress would read as if the solutions ran a second time.
+    with redirect_stderr(io.StringIO()):
+        task_of = partial(check_task, place, in_sandbox=False)
+        run_jobs(jobs, lambda job: task_of(job, partial(attempt, job.name)), path, 100)
+
+
+def faults_of(tasks: list[RunnableTask], found: Calibrations, *, needs_all: bool) -> Faults:
+    """With `needs_all`, a solution that a task lacks is a fault too."""
+    faults = Faults()
+    for task in tasks:
+        own = found[task.key].faults if task.key in found else {}
+        lacking = {check: task.lacks(check) for check in task.checks} if needs_all else {}
+        for check in (*EXPECTED, "grader"):
+            if fault := lacking.get(check) or own.get(check):
+                faults.add(f"task {quoted(task.key)}", check, fault)
+    return faults
+
+
+def warnings_of(found: Calibrations) -> Iterator[str]:
+    for key, calibration in found.items():
+        if never := (calibration.standard or Standard()).never_pass:
+            yield (
+                f"The reference solution of {quoted(key)} also fails "
+                f"{counted(len(never), 'test')}, which no agent need pass: "
+                f"{first_of(never, SHOWN_TESTS)}."
+            )
+
+
+def table(tasks: list[RunnableTask], found: Calibrations) -> Iterator[str]:
+    rows = [["Task", *(check.title() for check in EXPECTED)]]
+    rows += [[task.key, *(_cell(found, check, task) for check in EXPECTED)] for task in tasks]
+    return columns(rows)
+
+
+def _cell(found: Calibrations, check: str, task: RunnableTask) -> str:
+    if check not in task.checks:
+        return NOT_NEEDED
+    if task.lacks(check):
+        return "missing (wrong)"
+    if not (attempt := task.key in found and found[task.key].records.get(check)):
+        return "not run"
+    if fault := found[task.key].faults.get(check):
+        return f"{'flaky' if fault.startswith('is flaky') else attempt.outcome} (wrong)"
+    return f"failed on {attempt.trap}" if check == "stale" and attempt.trap else attempt.outcome

@@ -27,13 +27,14 @@ from heldout.suites.results_folder import CALIBRATION, write_description
 INTERRUPTED = 130
 
 
-def prepare(
+@contextmanager
+def prepared(
     suite: SuiteFolder,
     tasks: list[RunnableTask],
     sandbox: str | None,
     parallel: int,
     out: Path | None,
-) -> RunPlace:
+) -> Iterator[RunPlace]:
     if out and any(
         out.resolve().is_relative_to(suite.root / name)
         for name in ("tasks", "services", "helpers", "docs")
@@ -41,21 +42,24 @@ def prepare(
         raise Refused(f"{out} is among the suite's own files. Give --out another folder.")
     start_inspect()
     choice = choose_sandbox(sandbox, hidden=[suite.root, *([out] if out else [])])
-    place = RunPlace(suite, tasks, choice, parallel)
-    check_suite(place)
-    return place
+    with scratch_folder("heldout-") as scratch:
+        place = RunPlace(suite, tasks, choice, parallel, scratch)
+        check_suite(place)
+        yield place
 
 
-def calibrate(place: RunPlace, out: Path | None) -> None:
+def calibrate(place: RunPlace, out: Path | None, repeats: int | None) -> None:
     if place.suite.manifest.run.inspect_task:
         raise Refused("This suite points at an Inspect task, which has no solutions to run.")
-    with scratch_folder("heldout-") as scratch:
-        folder = out or scratch
-        with _writing(place, folder):
-            write_description(folder, place.suite.manifest, [])
-            logs = calibrating.run_checks(place, folder / CALIBRATION, afresh=True)
-    click.echo("\n".join(calibrating.table(place, logs)))
-    _refuse_if_wrong(place, logs, out)
+    with _writing(place, out or place.scratch / "out"):
+        found = calibrating.calibrate(
+            place, place.tasks, repeats or calibrating.REPEATS, afresh=True
+        )
+        if out:
+            write_description(out, place.suite.manifest, [])
+            calibrating.write_logs(place, found, out / CALIBRATION)
+    click.echo("\n".join(calibrating.table(place.tasks, found)))
+    _refuse_if_wrong(calibrating.faults_of(place.tasks, found, needs_all=True), found, out)
     click.echo(f"\nCalibrated: {counted(len(place.tasks), 'task')}.")
     if out:
         command = ["heldout", "suite", "calibrate", place.suite.manifest.slug, str(out)]
@@ -80,11 +84,9 @@ def run_profiles(
         logs = read_logs(out)
         _check_unchanged(place, logs, setups)
         lacking = lacking_tasks(place.suite, out, missing, setups)
-        if manifest.rules.calibration == "required" and not manifest.run.inspect_task:
-            checks = calibrating.run_checks(place, out / CALIBRATION, afresh=False)
-            _refuse_if_wrong(
-                place, checks, out, "This suite requires calibration, and no model ran. "
-            )
+        if not manifest.run.inspect_task:
+            to_run = (task for name in setups for task in _among(place.tasks, lacking.get(name)))
+            _calibrate_first(place, {task.key for task in to_run}, out)
         write_description(out, manifest, [setup.spec for setup in setups.values()])
         jobs = [
             Job(
@@ -133,8 +135,21 @@ def _writing(place: RunPlace, out: Path) -> Iterator[None]:
             raise click.exceptions.Exit(INTERRUPTED) from None
 
 
-def _refuse_if_wrong(place: RunPlace, logs: LogFolder, out: Path | None, why: str = "") -> None:
-    faults = calibrating.faults_of(place, logs)
+def _calibrate_first(place: RunPlace, keys: Collection[str], out: Path) -> None:
+    is_required = place.suite.manifest.rules.calibration == "required"
+    tasks = _among(place.tasks, None if is_required else keys)
+    found = calibrating.calibrate(place, tasks, calibrating.REPEATS, afresh=False)
+    calibrating.write_logs(place, found, out / CALIBRATION)
+    faults = calibrating.faults_of(tasks, found, needs_all=is_required)
+    _refuse_if_wrong(faults, found, out, "No model ran. ")
+    place.standards.update({key: each.standard for key, each in found.items() if each.standard})
+
+
+def _refuse_if_wrong(
+    faults: Faults, found: calibrating.Calibrations, out: Path | None, why: str = ""
+) -> None:
+    for warning in calibrating.warnings_of(found):
+        click.echo(f"Warning: {warning}", err=True)
     if faults.count:
         view = ["inspect", "view", "--log-dir", str(out / CALIBRATION)] if out else []
         advice = f"See {shlex.join(view)}" if out else "With --out DIR, the logs are kept"

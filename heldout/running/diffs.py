@@ -39,17 +39,17 @@ async def workspace_diff(environment: Path | None) -> str:
 
 
 @cache
-def _files(environment: Path | None) -> dict[str, Path]:
+def starting_files(environment: Path | None) -> dict[str, Path]:
     top = environment.resolve() if environment else None
-    # What `copy_in` leaves out.
-    files = files_in(top, without=("__pycache__",)) if top else ()
+    # `copy_in` leaves out the first, and the second is no part of the work.
+    files = files_in(top, without=("__pycache__", ".git")) if top else ()
     return {os.path.relpath(file, top): file for file in files}
 
 
 @cache
 def _listing(environment: Path | None) -> bytes:
     listing = []
-    for name, file in _files(environment).items():
+    for name, file in starting_files(environment).items():
         content = os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes()
         size = -1 if file.is_symlink() else len(content)
         listing.append(f"{name}\0{size}\0{hashlib.sha256(content).hexdigest()}\0")
@@ -59,7 +59,10 @@ def _listing(environment: Path | None) -> bytes:
 def _render(environment: Path | None, changes: list[list[str]], more: int) -> str:
     parts, room = [], DIFF_CHARACTERS
     for path, kind, text in changes:
-        before = _files(environment).get(path)
+        if kind == "folder":
+            parts.append(f"# {path if path.isprintable() else ascii(path)}/: {text}\n")
+            continue
+        before = starting_files(environment).get(path)
         part = "".join(_one_file(path, before, kind, text))
         if len(part) > room:
             part = "".join(_one_file(path, before, "removed large" if not text else "large", ""))

@@ -11,7 +11,7 @@ from inspect_ai.util import sandbox
 from markdown_it import MarkdownIt
 
 from heldout.running.sandboxes import WORKSPACE
-from heldout.suites.folder import files_in
+from heldout.suites.folder import LITTER, files_in
 
 HOW_TO_WRITE = (
     "To write a file, give its whole content in a fenced code block, with its path after the "
@@ -48,7 +48,7 @@ def with_workspace(prompt: str, environment: Path | None) -> str:
 def _shown(environment: Path) -> Iterator[str]:
     room = _SHOWN_CHARACTERS
     yield "The workspace holds these files."
-    for file in files_in(environment):
+    for file in files_in(environment, without=(*LITTER, ".git")):
         name = file.relative_to(environment)
         content = b"\0" if file.is_symlink() or file.stat().st_size > room else file.read_bytes()
         if b"\0" in content:

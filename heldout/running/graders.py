@@ -1,8 +1,5 @@
-"""Runs a task's grader: its answers, its test.sh or its grade.py."""
+"""Runs a task's grader: its answers or its grade.py. `script_grader` runs a test.sh."""
 
-import re
-import secrets
-import tempfile
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -10,14 +7,11 @@ from typing import Any
 
 import anyio
 
-from heldout import formats
-from heldout.faults import Refused
-from heldout.formats.reading import Reading
 from heldout.formats.records import Cause, Outcome
-from heldout.running.grading import Grade, Work, read_if_there, run_command
+from heldout.running.grading import Grade, Work
 from heldout.running.owner_code import load_function
 from heldout.running.record import AttemptRecord
-from heldout.running.sandboxes import SandboxDied, copy_in
+from heldout.running.sandboxes import SandboxDied
 from heldout.running.services import ServiceCrashed
 from heldout.running.threads import in_thread
 from heldout.suites.answers import AnswerKeys
@@ -73,32 +67,3 @@ async def call_owner(function: Callable[[Work], Any], work: Work, seconds: int) 
     with anyio.move_on_after(seconds):
         return await in_thread(call)
     raise OwnerCodeFailed(f"{function.__name__}() took longer than run.grader_time, {seconds} s.")
-
-
-async def run_test_script(task: RunnableTask, variables: dict[str, str], seconds: int) -> Grade:
-    # Under a name that the agent could not have prepared.
-    place = f"/tmp/{secrets.token_hex(8)}"
-    grader, report = f"{place}/grader", f"{place}/report"
-    assert task.grader
-    await copy_in(task.grader.parent, grader)
-    variables = {**variables, "GRADER": grader, "REPORT": report, "TASK": task.key}
-    command = ["sh", "-c", 'exec bash "$GRADER/test.sh" 2>&1']
-    ran = await run_command(command, None, variables, seconds)
-    output = ran.stdout + ran.stderr
-    if ran.timed_out:
-        return Grade(False, cause=Cause.TIMEOUT.word, output=output)
-    traps = re.findall(r"^trap: *(\S.*?)\s*$", output, re.MULTILINE)
-    trap = task.spec.trap if task.spec.trap in traps else next(iter(traps), None)
-    score = None
-    if content := await read_if_there(report):
-        try:
-            score = await anyio.to_thread.run_sync(_score_of, content)
-        except Refused as refusal:
-            output += f"\n{refusal}"
-    return Grade(ran.ok, score, trap, output=output)
-
-
-def _score_of(report: bytes) -> float | None:
-    with tempfile.TemporaryDirectory(prefix="heldout-") as scratch:
-        (file := Path(scratch, "report")).write_bytes(report)
-        return next(iter(list(formats.read(file, Reading("$REPORT", task="task"))))).score

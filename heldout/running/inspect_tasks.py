@@ -10,7 +10,6 @@ from inspect_ai.dataset import Sample
 from inspect_ai.solver import TaskState
 from inspect_ai.util import SandboxEnvironmentSpec
 
-from heldout.formats.records import Cause
 from heldout.running import borrowed
 from heldout.running.attempt import make_attempt, service_specs
 from heldout.running.jobs import Job, RunPlace, SkipFinished
@@ -20,7 +19,6 @@ from heldout.running.rounds import profile_works
 from heldout.running.sandboxes import SandboxLimits
 from heldout.running.services import check_service
 from heldout.running.setups import Setup
-from heldout.running.solutions import solution_works
 from heldout.running.steps import attempt_steps
 from heldout.suites.folder import RunnableTask
 
@@ -32,6 +30,7 @@ def check_suite(place: RunPlace) -> None:
         borrowed.samples_of(suite, borrowed.load_task(suite), place.tasks)
         return
     for task in place.tasks:
+        place.histories(task)
         if task.grader and task.grader.suffix == ".py":
             load_function(suite.root, task.grader, "grade")
         if task.solver:
@@ -42,17 +41,14 @@ def check_suite(place: RunPlace) -> None:
             check_service(spec)
 
 
-def check_task(place: RunPlace, job: Job) -> Task:
-    work = partial(solution_works, job.name, place.suite.manifest.run.grader_time)
-
-    async def attempt(state: TaskState, task: RunnableTask) -> AttemptRecord:
-        result = await make_attempt(place.suite, task, work)
-        if job.name == "stale" and task.spec.trap and result.trap != task.spec.trap:
-            # A failure with another cause does not show that the trap works, so tell the site.
-            result.cause = Cause.GRADER_MISMATCH.word
-        return result
-
-    return _suite_task(place, job, attempt, (), model="none/none")
+def check_task(
+    place: RunPlace,
+    job: Job,
+    attempt: Callable[[TaskState, RunnableTask], Awaitable[AttemptRecord]],
+    *,
+    in_sandbox: bool = True,
+) -> Task:
+    return _suite_task(place, job, attempt, () if in_sandbox else None, model="none/none")
 
 
 def profile_task(place: RunPlace, job: Job, setup: Setup) -> Task:
@@ -62,7 +58,7 @@ def profile_task(place: RunPlace, job: Job, setup: Setup) -> Task:
         return borrowed.task_for(place, job, setup, sandbox, _common(job))
 
     async def attempt(state: TaskState, task: RunnableTask) -> AttemptRecord:
-        return await make_attempt(place.suite, task, partial(profile_works, job, setup, state))
+        return await make_attempt(place, task, partial(profile_works, job, setup, state))
 
     return _suite_task(place, job, attempt, programs, model=setup.model)
 
@@ -71,16 +67,17 @@ def _suite_task(
     place: RunPlace,
     job: Job,
     attempt: Callable[[TaskState, RunnableTask], Awaitable[AttemptRecord]],
-    programs: Iterable[Path],
+    programs: Iterable[Path] | None,
     model: Any,
 ) -> Task:
+    """With `programs` of None, there is no sandbox."""
     waiting = {key for key, _ in job.waiting}
     samples = [
         Sample(
             task.spec.prompt,
             id=task.key,
             metadata={DIGEST_KEY: place.suite.digest(task), CHECKS_KEY: task.checks},
-            sandbox=_sandbox(place, task.spec.services, programs),
+            sandbox=None if programs is None else _sandbox(place, task.spec.services, programs),
         )
         for task in job.tasks
         if task.key in waiting

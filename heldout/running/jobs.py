@@ -2,12 +2,15 @@
 
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from inspect_ai.util import EarlyStop
 
+from heldout.running.history import cleaned_histories
 from heldout.running.output import Logged, Series, Slot
 from heldout.running.sandboxes import SandboxChoice
+from heldout.running.standards import Standard
 from heldout.suites.folder import RunnableTask, SuiteFolder
 
 
@@ -19,6 +22,19 @@ class RunPlace:
     tasks: list[RunnableTask]
     sandbox: SandboxChoice
     parallel: int
+    # Gone when the command ends.
+    scratch: Path
+    # By key, for each task with a test.sh, once it has calibrated.
+    standards: dict[str, Standard] = field(default_factory=dict)
+    _histories: dict[str, dict[str, Path]] = field(default_factory=dict)
+
+    def histories(self, task: RunnableTask) -> dict[str, Path]:
+        """What stands in for each `.git` of the task's workspace, by its path there."""
+        if task.key not in self._histories:
+            environment = None if task.spec.whole_history else task.part("environment")
+            folder = self.scratch / f"history-{len(self._histories)}"
+            self._histories[task.key] = cleaned_histories(environment, folder)
+        return self._histories[task.key]
 
 
 @dataclass

@@ -39,6 +39,7 @@ class Logged:
     site_graded: bool
     output: str
     digest: str | None
+    forging: str | None
 
     @property
     def is_final(self) -> bool:
@@ -62,6 +63,7 @@ def logged(sample: EvalSample | EvalSampleSummary) -> Logged | None:
         said.get("site_graded", False),
         (score.explanation if score else error) or "",
         sample.metadata.get(DIGEST_KEY),
+        said.get("forging"),
     )
 
 

@@ -26,6 +26,8 @@ class AttemptRecord(BaseModel):
     limit: str | None = None
     # How the agent wrecked its sandbox.
     damage: str | None = None
+    # A line of the diff that may be meant to fool the test runner.
+    forging: str | None = None
     # Whether the site grades the answer again.
     site_graded: bool = False
     # The agent's time, without setting up and grading.

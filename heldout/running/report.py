@@ -32,6 +32,13 @@ def closing_table(jobs: Sequence[Job]) -> Iterator[str]:
         which = "All profiles are" if len(scripted) == len(jobs) else f"{', '.join(scripted)}:"
         yield f"\n{which} scripted. No model ran, and the tokens are made up."
     for job in jobs:
+        passes = [
+            (key, each) for (key, _), each in job.attempts.items() if each.outcome == "passed"
+        ]
+        if forged := [(key, each.forging) for key, each in passes if each.forging]:
+            example = f"At {quoted(forged[0][0])}: {last_line(forged[0][1])}"
+            count = counted(len(forged), "attempt")
+            yield f"\n{job.name}: {count} passed with code that may fool the tests. {example}"
         by_reason = defaultdict(list)
         for (key, _), attempt in job.attempts.items():
             if attempt.outcome == "ungraded":

@@ -5,7 +5,7 @@ a Python literal: [path, kind, text] for each difference, and how many more ther
 """
 
 # This runs for every attempt, and pathlib or json takes longer to import than it takes to run.
-# ruff: noqa: PTH114, PTH115, PTH118, PTH123
+# ruff: noqa: PTH112, PTH114, PTH115, PTH118, PTH123
 import os
 import stat
 import sys
@@ -13,8 +13,9 @@ import sys
 MOST_FILES = 500
 FILE_BYTES = 100_000
 TOTAL_BYTES = 500_000
-# Changes in these are listed last, and by name only.
-GENERATED = {".git", "__pycache__", "node_modules", ".venv", ".pytest_cache"}
+# The changes in one of these take one line, and so does a removed folder with this many files.
+GENERATED = {"__pycache__", "node_modules", ".venv", ".pytest_cache"}
+MOST_REMOVED = 20
 
 
 def is_same(content: bytes, size: int, was: "tuple[int, str] | None") -> bool:
@@ -39,30 +40,54 @@ def look(path: str, was: "tuple[int, str] | None") -> "tuple[str, bytes] | None"
     return None if is_same(content, status.st_size, was) else ("", content)
 
 
+def folder_of(path: str) -> "str | None":
+    """The outermost folder around the path that is generated or gone."""
+    parts = path.split("/")
+    for end, name in enumerate(parts[:-1], 1):
+        if name in GENERATED or not os.path.isdir("/".join(parts[:end])):
+            return "/".join(parts[:end])
+    return None
+
+
 def main() -> None:
     fields = os.fsdecode(sys.stdin.buffer.read()).split("\0")[:-1]
     before = {fields[at]: (int(fields[at + 1]), fields[at + 2]) for at in range(0, len(fields), 3)}
     paths, closed = [], []
     for folder, folders, files in os.walk(".", onerror=lambda error: closed.append(error.filename)):
+        folders[:] = [name for name in folders if name != ".git"]
         links = [name for name in folders if os.path.islink(os.path.join(folder, name))]
-        paths += [os.path.join(folder, name)[2:] for name in files + links]
+        paths += [os.path.join(folder, name)[2:] for name in files + links if name != ".git"]
     found = [[path[2:], "unreadable", ""] for path in closed]
-    found += [[path, "removed", ""] for path in sorted(set(before) - set(paths))]
     room = TOTAL_BYTES
-    for generated, path in sorted((not GENERATED.isdisjoint(p.split("/")), p) for p in paths):
+    generated: dict[str, int] = {}
+    # The files that were there come first, so that no heap of new ones crowds them out.
+    for path in sorted(paths, key=lambda path: (path not in before, path)):
         try:
             changed = look(path, before.get(path))
         except OSError:
             changed = "unreadable", b""
-        if changed:
+        if changed and not GENERATED.isdisjoint(path.split("/")[:-1]):
+            whole = folder_of(path) or ""
+            generated[whole] = generated.get(whole, 0) + 1
+        elif changed:
             kind, content = changed
-            if not kind and (generated or len(content) > min(FILE_BYTES, room)):
-                kind = "generated" if generated else "large"
+            if not kind and len(content) > min(FILE_BYTES, room):
+                kind = "large"
             kind = kind or ("binary" if b"\0" in content else "text")
             content = content if kind in ("text", "link") else b""
             room -= len(content)
             found.append([path, kind, content.decode("utf-8", "replace")])
-    print(ascii([found[:MOST_FILES], max(len(found) - MOST_FILES, 0)]))
+    removed: dict[str | None, list[str]] = {}
+    for path in sorted(set(before) - set(paths)):
+        removed.setdefault(folder_of(path), []).append(path)
+    wholes = [[name, "folder", f"{size:,} new or changed"] for name, size in generated.items()]
+    for name, own in removed.items():
+        if name and (len(own) > MOST_REMOVED or name.rpartition("/")[2] in GENERATED):
+            wholes.append([name, "folder", f"{len(own):,} removed"])
+        else:
+            found += [[path, "removed", ""] for path in own]
+    shown = found[:MOST_FILES] + wholes[:MOST_REMOVED]
+    print(ascii([shown, len(found) + len(wholes) - len(shown)]))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from heldout.suites.manifest import Manifest, TaskSpec, load_manifest, task_plac
 MANIFEST = "suite.toml"
 # A change to these changes every task.
 _SHARED = ("grade.py", "solve.py", "helpers", "docs")
-_LITTER = ("__pycache__", ".DS_Store", ".pytest_cache")
+LITTER = ("__pycache__", ".DS_Store", ".pytest_cache")
 
 
 def manifest_file(path: Path) -> Path:
@@ -79,6 +79,10 @@ class RunnableTask:
         shared = self.root / "grade.py"
         return own or (shared if shared.is_file() and not self.spec.answers else None)
 
+    @property
+    def has_test_script(self) -> bool:
+        return self.grader is not None and self.grader.suffix == ".sh"
+
     @cached_property
     def solver(self) -> Path | None:
         """The suite's solve.py, if this task has no reference solution of its own."""
@@ -122,6 +126,10 @@ class SuiteFolder:
     def _digest(self, task: RunnableTask) -> str:
         services = {name: self._service_digests[name] for name in task.spec.services}
         stated = task.spec.model_dump(include={"prompt", "trap", "answers", "reference"})
+        # Only where they are given, so that other tasks keep their digests.
+        stated |= task.spec.model_dump(
+            include={"must_pass", "whole_history"}, exclude_defaults=True
+        )
         files = _digest_of(self.root, [task.folder] if task.folder else [], but="prompt.md")
         parts = [stated, services, files, self._shared_digest]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
@@ -170,7 +178,7 @@ def digests_in(path: Path) -> dict[str, str]:
 def _faults_of(task: RunnableTask, *, from_inspect: bool) -> Iterator[tuple[str, str]]:
     spec, folder = task.spec, f"tasks/{task.key}"
     if from_inspect:
-        for name in ("services", "trap", "answers"):
+        for name in ("services", "trap", "answers", "must_pass", "whole_history"):
             if getattr(spec, name):
                 yield name, "cannot be used with run.inspect_task, which brings its own grader"
         return
@@ -184,6 +192,8 @@ def _faults_of(task: RunnableTask, *, from_inspect: bool) -> Iterator[tuple[str,
         yield "", f"has no grader; give `answers`, or write test.sh or grade.py in {folder}/grader"
     if spec.answers and spec.trap:
         yield "trap", "needs a test.sh or grade.py that can spring it"
+    if spec.must_pass and not task.has_test_script:
+        yield "must_pass", f"needs {folder}/grader/test.sh, whose report names those tests"
     if spec.reference is not None and task.part("solution"):
         yield "reference", f"cannot be used together with {folder}/solution; keep one"
     for name in ("environment", "solution", "stale"):
@@ -194,7 +204,7 @@ def _faults_of(task: RunnableTask, *, from_inspect: bool) -> Iterator[tuple[str,
             yield "", f"{folder}/{name} has Windows line ends, which a shell misreads; save with LF"
 
 
-def files_in(path: Path, without: Collection[str] = _LITTER) -> Iterator[Path]:
+def files_in(path: Path, without: Collection[str] = LITTER) -> Iterator[Path]:
     """Files and links, in a fixed order."""
     if path.is_symlink() or path.is_file():
         yield path

@@ -120,6 +120,10 @@ class TaskSpec(TomlTable):
     changed: StrictBool = False
     # A right reply, as the reference solution of a task with no folder.
     reference: Annotated[Text, BeforeValidator(_answer_text)] | None = None
+    # The tests that decide. By default, those that pass with the reference solution.
+    must_pass: Annotated[list[Text], Field(min_length=1)] | None = None
+    # For a task about git itself: the agent gets other branches and the reflog too.
+    whole_history: StrictBool = False
 
 
 class Manifest(TomlTable):

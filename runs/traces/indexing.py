@@ -23,7 +23,7 @@ from runs.models import Artifact, StoredTrace, TraceIndex, Upload
 from runs.profiles.registry import known_profiles
 
 # Raise it when a release reads traces or finds signs in another way.
-LAYOUT = 2
+LAYOUT = 3
 ANSWER_LENGTH = 2000
 # Written in one transaction, so that other writers never wait long.
 BATCH_BYTES = 2**22

@@ -10,8 +10,8 @@ Before any model call (both raise `Refused`, with what to do):
     await copy_in(task_folder / "environment", WORKSPACE)
     ...                                  # the agent works
     await end_agent_processes()          # files and services stay
-    await copy_in(task_folder / "grader", "/tmp/grader")
-    await run_in_sandbox(["sh", "/tmp/grader/test.sh"], variables=services.variables)
+    await copy_in(task_folder / "grader", GRADING)
+    await run_in_sandbox(["sh", f"{GRADING}/test.sh"], variables=services.variables)
 
 Commands start in `WORKSPACE`, which is a path inside the sandbox only. `/tmp` and `$HOME` are
 writable too, and the agent may have left anything in them. All three functions raise
@@ -20,10 +20,16 @@ writable too, and the agent may have left anything in them. All three functions 
 """
 
 from heldout.running.sandboxes.choice import SANDBOX_NAMES, SandboxChoice, choose_sandbox
-from heldout.running.sandboxes.commands import copy_in, end_agent_processes, run_in_sandbox
-from heldout.running.sandboxes.settings import WORKSPACE, SandboxDied, SandboxLimits
+from heldout.running.sandboxes.commands import (
+    copy_in,
+    copy_paths_in,
+    end_agent_processes,
+    run_in_sandbox,
+)
+from heldout.running.sandboxes.settings import GRADING, WORKSPACE, SandboxDied, SandboxLimits
 
 __all__ = [
+    "GRADING",
     "SANDBOX_NAMES",
     "WORKSPACE",
     "SandboxChoice",
@@ -31,6 +37,7 @@ __all__ = [
     "SandboxLimits",
     "choose_sandbox",
     "copy_in",
+    "copy_paths_in",
     "end_agent_processes",
     "run_in_sandbox",
 ]

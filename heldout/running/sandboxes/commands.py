@@ -1,8 +1,10 @@
 """Working in the attempt's sandbox, whichever kind it is."""
 
 import io
+import stat
 import tarfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -38,31 +40,37 @@ async def run_in_sandbox(
         raise SandboxDied(f"The sandbox has stopped. {error}") from error
 
 
-def packed(sources: Mapping[str, Path]) -> bytes:
+def packed(sources: Mapping[str, Path], without: Collection[str] = ()) -> bytes:
     """A tar archive of files and folders, by the names that they get in it."""
 
-    def as_agents_own(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
-        if "__pycache__" in Path(entry.name).parts:
+    def as_agents_own(is_locked: bool, entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        if "__pycache__" in Path(entry.name).parts or entry.name in without:
             return None
-        # An installed suite may be read-only. Its copy is there to be changed.
-        entry.mode = 0o755 if entry.isdir() or entry.mode & 0o100 else 0o644
+        entry.mode &= 0o777
+        if is_locked:
+            entry.mode |= stat.S_IWUSR
         entry.uid, entry.gid, entry.uname, entry.gname = 0, 0, "", ""
         return entry
 
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
         for name, source in sources.items():
-            archive.add(source, name, filter=as_agents_own)
+            # An installed suite may be read-only. Its copy is there to be changed.
+            is_locked = not source.parent.stat().st_mode & stat.S_IWUSR
+            archive.add(source, name, filter=partial(as_agents_own, is_locked))
     return buffer.getvalue()
 
 
 async def copy_paths_in(
-    sources: Mapping[str, Path], destination: str, container: str | None = None
+    sources: Mapping[str, Path],
+    destination: str,
+    container: str | None = None,
+    without: Collection[str] = (),
 ) -> None:
-    script = 'mkdir -p "$1" && tar -x --no-same-owner -f - -C "$1"'
+    script = 'mkdir -p "$1" && tar -xp --no-same-owner -f - -C "$1"'
     result = await run_in_sandbox(
         ["sh", "-c", script, "sh", destination],
-        input=await anyio.to_thread.run_sync(packed, sources),
+        input=await anyio.to_thread.run_sync(packed, sources, without),
         folder="/",
         container=container,
     )
@@ -70,10 +78,13 @@ async def copy_paths_in(
         raise SandboxDied(f"Could not copy files to {destination}: {result.stderr[-1000:]}")
 
 
-async def copy_in(folder: Path, destination: str = WORKSPACE) -> None:
+async def copy_in(
+    folder: Path, destination: str = WORKSPACE, without: Collection[str] = ()
+) -> None:
     """Copy what a folder holds over what is there. Links stay links; a missing folder is empty."""
     if folder.is_dir():
-        await copy_paths_in({path.name: path for path in sorted(folder.iterdir())}, destination)
+        sources = {path.name: path for path in sorted(folder.iterdir())}
+        await copy_paths_in(sources, destination, without=without)
 
 
 async def end_agent_processes() -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from inspect_ai.util import ComposeConfig, SandboxEnvironmentSpec
 
-from heldout.running.sandboxes.settings import WORKSPACE, SandboxLimits
+from heldout.running.sandboxes.settings import GRADING, WORKSPACE, SandboxLimits
 
 DEFAULT_IMAGE = "python:3.12-bookworm"
 # A shell as process 1 outlives `kill -9 -1`, and collects the processes that this ends.
@@ -38,6 +38,7 @@ def docker_spec(limits: SandboxLimits, services: list[str]) -> SandboxEnvironmen
         services,
         memswap_limit=f"{limits.memory_mb}m",
         pids_limit=limits.processes,
+        tmpfs=[f"{GRADING}:exec,mode=1777"],
         cap_drop=["ALL"],
         security_opt=["no-new-privileges:true"],
         # Without it, Inspect pulls even an image that was built on this machine.

@@ -11,10 +11,10 @@ from functools import cache
 from pathlib import Path
 
 import heldout
-from heldout.running.sandboxes.settings import MEGABYTE, WORKSPACE, BubblewrapConfig
+from heldout.running.sandboxes.settings import GRADING, MEGABYTE, WORKSPACE, BubblewrapConfig
 
 HOME = "/home/agent"
-WRITABLE = (WORKSPACE, HOME, "/tmp", "/var/tmp", "/dev/shm")
+WRITABLE = (WORKSPACE, HOME, "/tmp", "/var/tmp", "/dev/shm", GRADING)
 # A virtual environment, whose bin folder also holds Node and the harness.
 TOOLS = Path("/opt/heldout")
 FIRST_PROCESS = TOOLS / "first_process.py"

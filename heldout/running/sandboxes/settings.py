@@ -5,6 +5,8 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 WORKSPACE = "/workspace"
+# Emptied before grading. The agent can write to no folder above it, where a runner might look.
+GRADING = "/grading"
 MEGABYTE = 1024 * 1024
 
 

@@ -13,7 +13,6 @@ from heldout.formats.json_text import too_deep
 from heldout.formats.reading import Reading
 from heldout.formats.sources import HalfWritten, Source, Unreadable
 from heldout.formats.text import MAX_ROW_LENGTH, TOO_LONG, opening_text
-from heldout.limits import Limits
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _ROOT = re.compile(r"<(?:!DOCTYPE\s+)?(\w[\w:.-]*)")
@@ -37,16 +36,18 @@ class _Element:
     name: str
     status: Status = Status.PASSED
     stands_in: bool = False
+    # Its `name`, after that of its class.
+    title: str = ""
 
 
 class _Counter:
     """The parser's target."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, reading: Reading) -> None:
         self.counts = Counts()
         # The parser holds a tag or a comment whole until it ends.
         self.pending_bytes = 0
-        self._limits = limits
+        self._limits, self._tests = reading.limits, reading.tests
         self._open: list[_Element] = []
         self._claims_faults = False
 
@@ -68,6 +69,8 @@ class _Counter:
         elif element.name in _SUITES:
             stated = (attributes.get(name, "").strip("0 ") for name in ("failures", "errors"))
             self._claims_faults |= any(number.isdigit() for number in stated)
+        if self._tests is not None:
+            element.title = self._title(attributes)
         if self._open:
             self._tell_parent(self._open[-1], element.name)
         self._open.append(element)
@@ -80,11 +83,20 @@ class _Counter:
         if element.name == "testcase":
             self.counts.tests[element.status] += 1
             self.counts.mark(element.status.name)
+            if self._tests is not None:
+                self._tests.append((element.title, element.status))
             if element.stands_in:
                 self.counts.stand_ins[element.status] += 1
 
     def close(self) -> None:
         self.counts.interrupted |= self._claims_faults and not self.counts.tests[Status.FAILED]
+
+    def _title(self, attributes: dict[str, str]) -> str:
+        outer = attributes.get("classname", "")
+        # Node's runner gives every test the class "test", and nests its suites.
+        if outer in ("", "test") and self._open and self._open[-1].name == "testsuite":
+            outer = self._open[-1].title
+        return "::".join(filter(None, ["" if outer == "test" else outer, attributes.get("name")]))
 
     def _tell_parent(self, parent: _Element, child: str) -> None:
         if child in _FAULTS:
@@ -101,7 +113,7 @@ def recognise(source: Source) -> bool:
 
 
 def count(source: Source, reading: Reading) -> Counts:
-    counter = _Counter(reading.limits)
+    counter = _Counter(reading)
     parser = DefusedXMLParser(target=counter, forbid_dtd=True)
     ended = False
     try:

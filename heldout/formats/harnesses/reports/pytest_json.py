@@ -7,7 +7,7 @@ from pydantic import Field
 
 from heldout.formats.harnesses.documents import JsonFile, keys_of, sketch
 from heldout.formats.harnesses.reports.counts import Counts, Status, report_format
-from heldout.formats.harnesses.shapes import Amount, Label, Shape
+from heldout.formats.harnesses.shapes import Amount, Label, Lenient, Shape
 from heldout.formats.reading import Reading
 from heldout.formats.records import MAX_MEASURE
 from heldout.formats.sources import Source
@@ -23,6 +23,7 @@ _ALL_PASSED, _SOME_FAILED = 0, 1
 
 
 class Case(Shape):
+    nodeid: Annotated[str | None, Lenient] = None
     outcome: str
 
 
@@ -45,7 +46,11 @@ def recognise(source: Source) -> bool:
 
 def count(source: Source, reading: Reading) -> Counts:
     counts, document = Counts(), JsonFile(source, reading, Report)
-    listed = Counter(case.outcome[:20] for _, case in document.rows(["tests"], Case, "test"))
+    listed = Counter[str]()
+    for _, case in document.rows(["tests"], Case, "test"):
+        listed[case.outcome[:20]] += 1
+        if reading.tests is not None and case.outcome in _STATUSES:
+            reading.tests.append((case.nodeid or "", _STATUSES[case.outcome]))
     report = document.header
     for outcome, number in (listed or report.summary).items():
         if outcome in _STATUSES:

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, NonNegativeInt
 
 from heldout.formats.harnesses.documents import JsonFile, keys_of, sketch
 from heldout.formats.harnesses.reports.counts import Counts, Status, report_format
-from heldout.formats.harnesses.shapes import Amount, Label, Shape
+from heldout.formats.harnesses.shapes import Amount, Label, Lenient, Shape
 from heldout.formats.reading import Reading
 from heldout.formats.sources import Source
 
@@ -15,6 +15,7 @@ _STATUSES = {"passed": Status.PASSED, "failed": Status.FAILED, "pending": Status
 
 class Example(Shape):
     id: Label = None
+    full_description: Annotated[str | None, Lenient] = None
     # Empty for an example that ended the process.
     status: Annotated[
         Literal["passed", "failed", "pending"] | None, BeforeValidator(lambda given: given or None)
@@ -44,6 +45,9 @@ def count(source: Source, reading: Reading) -> Counts:
     for _, example in document.rows(["examples"], Example, "example"):
         if example.status:
             counts.tests[_STATUSES[example.status]] += 1
+            if reading.tests is not None:
+                name = example.full_description or example.id or ""
+                reading.tests.append((name, _STATUSES[example.status]))
         else:
             counts.interrupted = True
         counts.mark(example.id, example.status, example.run_time)

@@ -1,0 +1,67 @@
+"""Remembers each task that has calibrated, so that the next run need not do it again."""
+
+import hashlib
+import os
+import shutil
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from heldout.running.jobs import RunPlace
+from heldout.running.record import AttemptRecord
+from heldout.running.sandboxes.mounts import package_folders
+from heldout.running.standards import Standard
+from heldout.suites.folder import RunnableTask
+from heldout.whole_files import whole_file
+
+
+class Calibration(BaseModel):
+    """What a task's solutions have shown."""
+
+    # By check, one of its runs: a wrong one, if there was any.
+    records: dict[str, AttemptRecord]
+    # By check, what is wrong.
+    faults: dict[str, str] = {}
+    standard: Standard | None = None
+    repeats: int
+
+
+def remembered(place: RunPlace, task: RunnableTask) -> Calibration | None:
+    with suppress(OSError, ValidationError):
+        return Calibration.model_validate_json(_file(place, task).read_bytes())
+    return None
+
+
+def remember(place: RunPlace, task: RunnableTask, found: Calibration) -> None:
+    """A cache that cannot be written only costs time."""
+    file = _file(place, task)
+    with suppress(OSError):
+        if found.faults:
+            file.unlink()
+            return
+        # It holds answers.
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with whole_file(file, 0o600) as draft:
+            draft.write(found.model_dump_json().encode())
+
+
+def _file(place: RunPlace, task: RunnableTask) -> Path:
+    manifest = place.suite.manifest
+    rules = manifest.rules.model_dump_json(include={"pass_threshold", "answer_key"})
+    terms = (place.suite.digest(task), task.key, manifest.run.model_dump_json(), rules)
+    name = hashlib.sha256(repr((terms, place.sandbox.name, _installed())).encode()).hexdigest()
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return folder / "heldout" / "calibration" / f"{name}.json"
+
+
+@cache
+def _installed() -> str:
+    """Changes when a package or a program that a grader may need is installed or removed."""
+    programs = filter(None, [sys.executable, shutil.which("node"), "/usr/bin", "/usr/local/bin"])
+    library = Path(__file__).parent.parent
+    own = (file for name in ("running", "suites") for file in (library / name).rglob("*.py"))
+    paths = [*map(Path, programs), *package_folders(), *own]
+    return repr(sorted((str(path), path.stat().st_mtime_ns) for path in paths if path.exists()))

@@ -1,0 +1,144 @@
+"""Keeps the test runner's settings and code out of the agent's hands.
+
+Before test.sh runs, these files are put back as the task gave them. What the reference solution
+changes is a part of the task, and stays as the agent left it.
+"""
+
+import configparser
+import hashlib
+import json
+import os
+import re
+import tomllib
+from collections.abc import Collection
+from functools import cache
+from pathlib import Path
+
+import anyio
+
+from heldout.running.diffs import starting_files
+from heldout.running.grading import read_if_there
+from heldout.running.sandboxes import GRADING, WORKSPACE, copy_paths_in, run_in_sandbox
+
+_SCRIPT = Path(__file__).with_name("guard_script.py").read_text()
+_SECONDS = 300
+
+# The runner's own, whether they are changed, new or gone. A folder counts as a whole.
+_RUNNER = re.compile(
+    r"""(?x)
+    (?:^|/)(?:
+        conftest\.py | \.?pytest\.(?:ini|toml) | \.?unittest\.cfg | nose2\.cfg | noxfile\.py
+      | (?:site|user)customize(?:\.\w+)* | \.?venv | \.tox | pyvenv\.cfg
+      | node_modules | \.node_modules | \.node_libraries | \.npmrc | \.yarnrc(?:\.yml)? | \.pnp\.\w+
+      | \.pnpmfile\.cjs | bunfig\.toml | node\.config\.json | \.mocharc(?:\.\w+)? | \.taprc
+      | (?:jest|vitest|ava|playwright|karma)\.(?:config|conf|setup|workspace)\.\w+
+      | \.rspec(?:-local)? | (?:spec|rails)_helper\.rb | phpunit\.xml(?:\.dist)?
+      | junit-platform\.properties | \.cargo/config(?:\.toml)? | \.mvn
+    )(?=/|$)
+    # `python -m pytest` looks in the workspace first.
+    | ^(?:src/)?(?:
+        _?pytest(?:_\w+)? | py | pluggy | iniconfig | pygments | xdist | unittest | doctest
+      | nose2? | coverage | runpy
+    )(?:(?:\.[\w-]+)?\.(?:pyc?|so)$ | (?=/__(?:init|main)__\.))
+    """
+)
+# The runner has a section in these, and the rest is the project's.
+_SHARED = re.compile(
+    r"(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini|package\.json|entry_points\.txt)$"
+)
+_RUNNER_SECTION = re.compile(r"test|^(?:jest|mocha|ava|tap|c8|nyc|tox)$")
+# Tests that the task started with. The agent may add its own.
+_TEST_FILE = re.compile(
+    r"(?:^|/)(?:test_[^/]*|[^/]*[._](?:test|spec)\.\w+|(?:run[_-]?)?tests?\.\w+|\w*Tests?\.java)$"
+)
+_TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|__tests__|spec)(?=/)")
+# Below the home folder and the temporary ones, beside the names above.
+_OUTSIDE = (
+    *(".config/rspec", ".config/go/env", ".cargo/config", ".cargo/config.toml"),
+    *(".m2/settings.xml", ".mavenrc", ".gradle/init.d", ".gradle/init.gradle"),
+)
+
+
+class GuardFailed(Exception):
+    """The sandbox's files could not be gone through."""
+
+
+async def put_back(
+    environment: Path | None, free: Collection[str], since: float, *, acts: bool = True
+) -> list[str]:
+    """Empties the grader's folder too. Returns the files and folders that the agent had changed.
+
+    Those in `free` stay. `since` is when the attempt began. Unless it `acts`, it only looks.
+    """
+    start, files = (
+        await anyio.to_thread.run_sync(_guarded, environment),
+        starting_files(environment),
+    )
+    given = {
+        **{"start": start, "free": list(free), "acts": acts, "since": since},
+        **{"runner": _RUNNER.pattern, "shared": _SHARED.pattern, "outside": _OUTSIDE},
+        **{"workspace": WORKSPACE, "grading": GRADING, "scratch": ["/tmp", "/var/tmp", "/dev/shm"]},
+    }
+    try:
+        # -I and -S keep the agent's files off Python's path.
+        done = await run_in_sandbox(
+            ["python3", "-ISc", _SCRIPT], input=json.dumps(given), folder="/", timeout=_SECONDS
+        )
+    except TimeoutError:
+        raise GuardFailed(f"It took more than {_SECONDS} seconds.") from None
+    if not done.success:
+        raise GuardFailed(done.stderr.strip().rpartition("\n")[2][-300:])
+    changed, in_doubt, missing = json.loads(done.stdout)
+    for path in in_doubt:
+        before = files[path].read_bytes() if path in files and files[path].is_file() else b""
+        now = await read_if_there(f"{WORKSPACE}/{path}")
+        if now is None or _runner_section(path, now) != _runner_section(path, before):
+            changed.append(path)
+            missing += [path] if path in files else []
+            if acts:
+                await run_in_sandbox(
+                    ["sh", "-c", 'chmod u+w "${1%/*}"; rm -f "$1"', "-", f"./{path}"]
+                )
+    if acts and missing:
+        await copy_paths_in({path: files[path] for path in missing}, WORKSPACE)
+    return sorted(changed)
+
+
+def named_in(prompt: str, environment: Path | None) -> list[str]:
+    """With no reference solution, what the prompt names is taken to be a part of the task."""
+    words = {word.strip("./") or word for word in re.findall(r"[\w./-]+", prompt)}
+    words |= {f".{word}" for word in words if f".{word}" in prompt}
+    own = [unit for unit, _ in _guarded(environment).values()]
+    new = (word for word in words if "." in word and (_RUNNER.search(word) or _SHARED.search(word)))
+    return sorted({*new, *(unit for unit in own if "." in unit and Path(unit).name in words)})
+
+
+@cache
+def _guarded(environment: Path | None) -> dict[str, tuple[str, str]]:
+    """By path, each guarded file's digest, and before that the file or folder that it counts as."""
+    guarded = {}
+    for path, file in starting_files(environment).items():
+        whole = _TEST_FILE.search(path) or _SHARED.search(path)
+        if found := _RUNNER.search(path) or whole or _TEST_FOLDER.search(path):
+            content = (
+                b"link" + os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes()
+            )
+            guarded[path] = path[: found.end()], hashlib.sha256(content).hexdigest()
+    return guarded
+
+
+def _runner_section(path: str, content: bytes) -> object:
+    try:
+        text = content.decode()
+        if path.endswith(".json"):
+            table = json.loads(text or "{}")
+            table = table | table.get("scripts", {})
+        elif path.endswith(".toml"):
+            table = tomllib.loads(text).get("tool", {})
+        else:
+            (parser := configparser.RawConfigParser(strict=False)).read_string(text)
+            table = {name: dict(parser[name]) for name in parser.sections()}
+        return {name: value for name, value in table.items() if _RUNNER_SECTION.search(name)}
+    except (ValueError, TypeError, AttributeError, RecursionError, configparser.Error):
+        # The runner may make more of it than we do.
+        return content
