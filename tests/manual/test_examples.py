@@ -66,6 +66,13 @@ NOT_FOLLOWED = {
         "heldout submit junit.xml": "Has placeholders for the reader to fill in",
     },
     "gating.md": {"name: Evaluate": "Needs GitHub Actions"},
+    "graders.md": {
+        "python3 -m pytest": FRAGMENT,
+        "node --test": FRAGMENT,
+        "must_pass": FRAGMENT,
+        "from heldout.running.grading": FRAGMENT,
+        "def solve": FRAGMENT,
+    },
     "hosting.md": {"heldout suite import examples/stripe-benchmark": "Needs a download"},
     "methodology.md": {"(p + z²": PICTURE, "n = min(": PICTURE},
     "operating.md": {
@@ -81,10 +88,7 @@ NOT_FOLLOWED = {
     "running.md": {
         "sudo apt install": "Installs packages",
         "suite.toml  ": PICTURE,
-        "python3 -m pytest": FRAGMENT,
-        "from heldout.running.grading": FRAGMENT,
         "[services.payments]": FRAGMENT,
-        "def solve": FRAGMENT,
         '[[profiles]]\nid = "sonnet': "Needs an API key",
         '[[profiles]]\nid = "smollm2': "Needs a download",
         'slug = "arithmetic"': "Needs an Inspect task of the reader's",
