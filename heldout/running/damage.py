@@ -7,7 +7,7 @@ from inspect_ai.event import ModelEvent
 from inspect_ai.log import transcript
 
 from heldout.running.graders import OwnerCodeFailed
-from heldout.running.harnesses import HarnessCrashed, HarnessKilled
+from heldout.running.harnesses import HarnessCrashed
 from heldout.running.record import AttemptRecord
 from heldout.running.sandboxes import WORKSPACE, SandboxDied, end_agent_processes, run_in_sandbox
 from heldout.running.sandboxes.bubblewrap import current_bubblewrap
@@ -23,15 +23,20 @@ done
 
 @asynccontextmanager
 async def work_may_be_wrecked(result: AttemptRecord) -> AsyncIterator[None]:
-    """Ends the work without an error if its error is the agent's doing."""
+    """Once the model has had its turn, a harness's error ends the work as it stands."""
     try:
         yield
-    except (HarnessCrashed, OSError) as error:
+    except HarnessCrashed as crash:
         if not _model_has_replied():
             raise
         await end_agent_processes()
-        killed = f"The harness was killed: {error}" if isinstance(error, HarnessKilled) else None
-        result.damage = killed or await _unwritable_folder()
+        result.answer = crash.answer or result.answer
+        result.damage = await _unwritable_folder() or f"The harness failed: {crash}"
+    except OSError:
+        if not _model_has_replied():
+            raise
+        await end_agent_processes()
+        result.damage = await _unwritable_folder()
         if not result.damage:
             raise
 

@@ -13,7 +13,14 @@ from pydantic import Field, StrictInt, ValidationError
 
 from heldout.faults import Faults, Refused, quoted, read_file
 from heldout.running import scripted
-from heldout.running.harnesses import HARNESS_NAMES, Harness, find_harness, harness_key
+from heldout.running.harnesses import (
+    HARNESS_NAMES,
+    Harness,
+    find_harness,
+    harness_key,
+    private_parts,
+    refuse_idle_keys,
+)
 from heldout.running.jobs import RunPlace
 from heldout.running.prices import find_price, set_price
 from heldout.suites.documents import TomlTable, check_document
@@ -140,6 +147,7 @@ class _ProfileCheck:
         if name.casefold() in own:
             if spec.tools:
                 raise Refused(f"{name} offers no tools; leave `tools` out, or use react")
+            refuse_idle_keys(name.casefold(), spec.tools, spec.settings)
             return None
         if not harness_key(name):
             what = f"there is no harness {quoted(name)}" if name else "is required"
@@ -152,6 +160,7 @@ class _ProfileCheck:
             settings=spec.settings,
             docs=suite.root / "docs",
             folder=folder,
+            private=private_parts(suite, self._place.sandbox.hidden),
         )
 
     def _config(self) -> GenerateConfig:

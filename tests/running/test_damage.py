@@ -77,10 +77,13 @@ def test_the_work_is_graded_when_the_agent_ends_its_harness(bubblewrap, site):
         "fills": FILL,
         "early": "true",
         "own-error": "exit 3",
+        "finishes-first": "touch done; exit 3",
+        "ends-the-bridge": "touch done; rm -r /var/tmp/.bridge-*; kill -9 -1",
     }
     settings = 'settings.command = ["python3", "agent.py"]\nsettings.files = ["agent.py"]'
     profile = scripted("agent", settings, harness="command")
     assert run(site, profile, "COMMANDS[turn.prompt]", commands, {"agent.py": HARNESS}) == {
-        **{key: ["failed", "other"] for key in ("kills", "fills")},
-        **{key: ["ungraded", "infrastructure"] for key in ("early", "own-error")},
+        **{key: ["failed", "other"] for key in ("kills", "fills", "own-error")},
+        **{key: ["passed"] for key in ("finishes-first", "ends-the-bridge")},
+        "early": ["ungraded", "infrastructure"],
     }

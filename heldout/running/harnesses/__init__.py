@@ -5,6 +5,7 @@ Before any model call (raises `Refused`, with what to install or correct):
     harness = find_harness(
         profile.harness, choice, version=profile.harness_version, tools=profile.tools,
         settings=profile.settings, docs=suite_folder / "docs", folder=profiles_file.parent,
+        private=private_parts(suite, choice.hidden),
     )
     harness.name, harness.version        # the version is None for a command that gives none
     choice.spec(limits, programs=harness.programs)
@@ -24,16 +25,23 @@ Inspect's `LimitExceededError`, the agent raises too. It also raises `HarnessCra
 A grader can use the sandbox's Chromium too: `await browse("open", url=...)`.
 """
 
-from heldout.running.harnesses.base import Harness, HarnessCrashed, HarnessKilled
-from heldout.running.harnesses.finding import HARNESS_NAMES, find_harness, harness_key
+from heldout.running.harnesses.base import Harness, HarnessCrashed
+from heldout.running.harnesses.finding import (
+    HARNESS_NAMES,
+    find_harness,
+    harness_key,
+    refuse_idle_keys,
+)
+from heldout.running.harnesses.own_files import private_parts
 from heldout.running.harnesses.tools import browse
 
 __all__ = [
     "HARNESS_NAMES",
     "Harness",
     "HarnessCrashed",
-    "HarnessKilled",
     "browse",
     "find_harness",
     "harness_key",
+    "private_parts",
+    "refuse_idle_keys",
 ]

@@ -9,11 +9,12 @@ from inspect_ai.tool import Tool
 
 
 class HarnessCrashed(RuntimeError):
-    """The harness ended with an error of its own, or could not run."""
+    """The harness ended with an error, was killed, or could not run."""
 
-
-class HarnessKilled(HarnessCrashed):
-    """A signal ended the harness: one from the agent's commands, or from the memory limit."""
+    def __init__(self, message: str, answer: str = "") -> None:
+        super().__init__(message)
+        # What it had answered by then.
+        self.answer = answer
 
 
 class Harness(ABC):

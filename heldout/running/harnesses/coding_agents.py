@@ -3,22 +3,27 @@
 import json
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
+
+from inspect_ai.util import ExecResult
 
 from heldout.running.harnesses.base import HarnessCrashed
+from heldout.running.harnesses.bridge import SERVER_NAME
 from heldout.running.harnesses.bridged import (
     BRIDGE_KEY,
-    BRIDGE_MODEL,
-    BRIDGE_URL,
     FILES,
-    MCP_SERVER,
     BridgedHarness,
     HarnessRound,
     Launch,
 )
+from heldout.running.harnesses.model_facts import NATIVE_PROVIDERS, ModelFacts
 from heldout.running.sandboxes import run_in_sandbox
 
 INSTRUCTIONS = f"{FILES}/instructions.md"
+# A model may think, or wait for its provider, for longer than a harness would wait by itself.
+PATIENCE_MS = 24 * 60 * 60 * 1000
+# The name in a harness's settings for any provider that is not native.
+OTHER_PROVIDER = "bridge"
 
 
 def version_in(printed: str) -> str | None:
@@ -26,17 +31,42 @@ def version_in(printed: str) -> str | None:
     return found and found[0]
 
 
+def _known(**facts: Any) -> dict[str, Any]:
+    return {name: value for name, value in facts.items() if value is not None}
+
+
 class CodingAgent(BridgedHarness):
     program: str
     package: str
+    # Always set, so that it asks for nothing over the network.
+    variables: ClassVar[dict[str, str]]
+    # The arguments that make it list the models that it knows.
+    listing: tuple[str, ...] = ()
 
     def __init__(self, programs: tuple[Path, ...], version: str) -> None:
         self.programs, self.version = programs, version
+        self._listed: str | None = None
 
-    async def prepare(self) -> None:
+    async def prepare(self, model: ModelFacts) -> None:
+        if not self.programs:
+            await self._check_version()
+        if self.listing and model.provider and self._listed is None:
+            keys = {f"{name.upper()}_API_KEY": BRIDGE_KEY for name in NATIVE_PROVIDERS}
+            # In a home of its own, so that this attempt starts as all the others do.
+            script = 'HOME=$(mktemp -d); cd; "$@"; rm -rf "$HOME"'
+            command = ["sh", "-ec", script, "-", self.program, *self.listing]
+            result = await run_in_sandbox(command, variables=self.variables | keys, timeout=300)
+            if not result.success:
+                raise self.crash(result)
+            self._listed = f"{result.stdout}\n{result.stderr}\n"
+
+    def knows(self, model: ModelFacts) -> bool:
+        """If so, it goes by its own facts about the model, as it does when run alone."""
+        line = rf"^{model.provider}[/ ]+{re.escape(model.id)}\s"
+        return bool(re.search(line, self._listed or "", re.MULTILINE))
+
+    async def _check_version(self) -> None:
         """An image brings its own copy, which must be the version that goes on record."""
-        if self.programs:
-            return
         result = await run_in_sandbox([self.program, "--version"])
         found = version_in(result.stdout + result.stderr) if result.success else None
         if found != self.version:
@@ -49,18 +79,32 @@ class CodingAgent(BridgedHarness):
 class Pi(CodingAgent):
     name = program = "pi"
     package = "@mariozechner/pi-coding-agent"
+    variables: ClassVar = {"PI_OFFLINE": "1"}
+    listing = ("--list-models",)
 
     def launch(self, round: HarnessRound) -> Launch:
-        provider = {
-            "baseUrl": BRIDGE_URL,
-            # In OpenAI's format, the bridge would move pi's answers to before its tool calls.
-            "api": "anthropic-messages",
-            "apiKey": BRIDGE_KEY,
-            "models": [{"id": BRIDGE_MODEL}],
+        model, name = round.model, round.model.provider or OTHER_PROVIDER
+        api, path = {
+            "anthropic": ("anthropic-messages", ""),
+            "openai": ("openai-responses", "/v1"),
+            OTHER_PROVIDER: ("openai-completions", "/v1"),
+        }[name]
+        provider: dict[str, Any] = {"baseUrl": round.url + path, "apiKey": BRIDGE_KEY}
+        if not self.knows(model):
+            facts = _known(
+                contextWindow=model.context,
+                maxTokens=model.output,
+                reasoning=model.reasoning,
+                input=["text", "image"] if model.provider else None,
+            )
+            provider |= {"api": api, "models": [{"id": model.id} | facts]}
+        settings = {"retry": {"provider": {"timeoutMs": PATIENCE_MS}}}
+        files = {
+            f"{FILES}/pi/models.json": json.dumps({"providers": {name: provider}}),
+            f"{FILES}/pi/settings.json": json.dumps(settings),
         }
-        files = {f"{FILES}/pi/models.json": json.dumps({"providers": {"bridge": provider}})}
-        variables = {"PI_OFFLINE": "1", "PI_CODING_AGENT_DIR": f"{FILES}/pi"}
-        command = [self.program, "--print", "--provider", "bridge", "--model", BRIDGE_MODEL]
+        variables = self.variables | {"PI_CODING_AGENT_DIR": f"{FILES}/pi"}
+        command = [self.program, "--print", "--provider", name, "--model", model.id]
         if not round.is_first:
             command.append("--continue")
         if round.instructions:
@@ -76,16 +120,32 @@ class Pi(CodingAgent):
 class OpenCode(CodingAgent):
     name = program = "opencode"
     package = "opencode-ai"
+    variables: ClassVar = {
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+        "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+        "npm_config_offline": "true",
+    }
+    listing = ("models",)
 
     def launch(self, round: HarnessRound) -> Launch:
-        provider = {
-            "npm": "@ai-sdk/openai-compatible",
-            "options": {"baseURL": f"{BRIDGE_URL}/v1", "apiKey": BRIDGE_KEY},
-            "models": {BRIDGE_MODEL: {}},
-        }
+        model, name = round.model, round.model.provider or OTHER_PROVIDER
+        provider: dict[str, Any] = {"options": {"baseURL": f"{round.url}/v1", "apiKey": BRIDGE_KEY}}
+        if not model.provider:
+            provider["npm"] = "@ai-sdk/openai-compatible"
+        if not self.knows(model):
+            facts = _known(
+                # To OpenCode, 0 is unknown.
+                limit={"context": model.context or 0, "output": model.output or 0},
+                reasoning=model.reasoning,
+                modalities={"input": ["text", "image"], "output": ["text"]}
+                if model.provider
+                else None,
+            )
+            provider["models"] = {model.id: facts}
         config: dict[str, Any] = {
-            "provider": {"bridge": provider},
-            "model": f"bridge/{BRIDGE_MODEL}",
+            "provider": {name: provider},
+            "model": f"{name}/{model.id}",
             "permission": "allow",
             "autoupdate": False,
             "snapshot": False,
@@ -97,29 +157,33 @@ class OpenCode(CodingAgent):
             config["instructions"] = [INSTRUCTIONS]
         if round.mcp_url:
             server = {"type": "remote", "url": round.mcp_url, "oauth": False, "timeout": 120_000}
-            config["mcp"] = {MCP_SERVER: server}
-        variables = {
-            "OPENCODE_CONFIG_CONTENT": json.dumps(config),
-            "OPENCODE_DISABLE_MODELS_FETCH": "1",
-            "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
-            "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
-            "npm_config_offline": "true",
-        }
+            config["mcp"] = {SERVER_NAME: server}
+        variables = self.variables | {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}
         # A given title saves the model call that would write one.
         session = ["--title", "Task"] if round.is_first else ["--continue"]
         command = [self.program, "run", "--format", "json", *session]
         return Launch(command, round.prompts[-1], variables, files)
 
-    def answer(self, printed: str) -> str:
+    def answer(self, result: ExecResult[str]) -> str:
         texts: list[str] = []
-        for line in printed.split("\n"):
-            match json.loads(line) if line.startswith('{"type":') else None:
+        failure = None
+        for line in result.stdout.split("\n"):
+            try:
+                event = json.loads(line)
+            except ValueError:
+                continue
+            match event:
                 case {"type": "step_start"}:
-                    texts = []
+                    texts, failure = [], None
                 case {"type": "text", "part": {"text": str(text)}}:
                     texts.append(text)
                 case {"type": "error", "error": error}:
-                    raise HarnessCrashed(f"opencode reported an error: {str(error)[:2000]}")
+                    failure = error
+        if failure:
+            raise HarnessCrashed(f"opencode reported an error: {str(failure)[:2000]}")
+        # It exits with 1 after an overflow, even if it then compacted and finished.
+        if not result.success and not (result.returncode == 1 and texts):
+            raise self.crash(result)
         return "\n".join(texts).strip()
 
 
@@ -127,16 +191,26 @@ class ClaudeCode(CodingAgent):
     name = "claude-code"
     program = "claude"
     package = "@anthropic-ai/claude-code"
+    variables: ClassVar = {
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        # Lets it work without asking where the user is root, as in most images.
+        "IS_SANDBOX": "1",
+        "API_TIMEOUT_MS": str(PATIENCE_MS),
+        "CLAUDE_STREAM_IDLE_TIMEOUT_MS": str(PATIENCE_MS),
+    }
 
     def launch(self, round: HarnessRound) -> Launch:
-        variables = {
-            "ANTHROPIC_BASE_URL": BRIDGE_URL,
+        model = round.model
+        variables = self.variables | {
+            "ANTHROPIC_BASE_URL": round.url,
             "ANTHROPIC_API_KEY": BRIDGE_KEY,
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-            # Lets it work without asking where the user is root, as in most images.
-            "IS_SANDBOX": "1",
+            # Every call goes to the profile's model, so a subagent's must be written for it too.
+            "CLAUDE_CODE_SUBAGENT_MODEL": model.id,
+            "ANTHROPIC_DEFAULT_HAIKU_MODEL": model.id,
         }
-        command = [self.program, "--print", "--model", BRIDGE_MODEL]
+        if model.provider != "anthropic" and model.context:
+            variables["CLAUDE_CODE_MAX_CONTEXT_TOKENS"] = str(model.context)
+        command = [self.program, "--print", "--model", model.id]
         command += ["--permission-mode", "bypassPermissions"]
         files = {}
         if not round.is_first:
@@ -145,6 +219,6 @@ class ClaudeCode(CodingAgent):
             files[INSTRUCTIONS] = round.instructions
             command += ["--append-system-prompt-file", INSTRUCTIONS]
         if round.mcp_url:
-            servers = {MCP_SERVER: {"type": "http", "url": round.mcp_url, "alwaysLoad": True}}
+            servers = {SERVER_NAME: {"type": "http", "url": round.mcp_url, "alwaysLoad": True}}
             command += ["--mcp-config", json.dumps({"mcpServers": servers})]
         return Launch(command, round.prompts[-1], variables, files)

@@ -2,11 +2,14 @@
 
 import re
 import shutil
-import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+import anyio
+from inspect_ai.util import ExecResult, OutputLimitExceededError
 
 from heldout.faults import Refused, quoted
 from heldout.running.harnesses.base import Harness
@@ -18,10 +21,14 @@ from heldout.running.harnesses.coding_agents import (
     Pi,
     version_in,
 )
-from heldout.running.harnesses.command import CommandHarness
+from heldout.running.harnesses.command import OWN_FILES, CommandHarness, with_copies
 from heldout.running.harnesses.docs_search import DocsIndex
+from heldout.running.harnesses.own_files import own_files
 from heldout.running.harnesses.react import TOOL_NAMES, React
-from heldout.running.sandboxes import SandboxChoice
+from heldout.running.sandboxes import SandboxChoice, SandboxDied
+from heldout.running.sandboxes.bubblewrap import BubblewrapSandbox
+from heldout.running.sandboxes.commands import packed
+from heldout.running.sandboxes.settings import BubblewrapConfig
 
 CODING_AGENTS: dict[str, type[CodingAgent]] = {
     "pi": Pi,
@@ -29,6 +36,13 @@ CODING_AGENTS: dict[str, type[CodingAgent]] = {
     "claude-code": ClaudeCode,
 }
 HARNESS_NAMES = ("react", *CODING_AGENTS, "command")
+COMMAND_SETTINGS = ("command", "files", "version_command")
+# Generation settings that concern tools, and the harnesses on which each has an effect.
+_TOOL_SETTINGS = {
+    "max_tool_output": ("react", "inspect"),
+    "internal_tools": ("inspect", *HARNESS_NAMES),
+    "parallel_tool_calls": ("inspect", *HARNESS_NAMES),
+}
 VERSION_SECONDS = 120
 # Every sandbox has these.
 BUILT_IN_PROGRAMS = ("python", "python3", "sh", "bash")
@@ -49,15 +63,20 @@ def find_harness(
     settings: Mapping[str, Any] | None = None,
     docs: Path | None = None,
     folder: Path = Path(),
+    private: Iterable[Path] = (),
 ) -> Harness:
-    """`version` is the one that the profile states. Paths in `settings` start from `folder`."""
+    """`version` is the one that the profile states. Paths in `settings` start from `folder`.
+
+    `private` are the parts of the suite that `settings.files` may not bring in.
+    """
     key = harness_key(name)
     if key is None:
         raise Refused(f"There is no harness {quoted(name)}. Choose {', '.join(HARNESS_NAMES)}.")
+    refuse_idle_keys(key, tools, settings or {})
     if key == "react":
         harness = _react(sandbox, tools, docs)
     elif key == "command":
-        harness = _command(sandbox, settings or {}, folder)
+        harness = _command(sandbox, settings or {}, folder, private)
     else:
         harness = _coding_agent(CODING_AGENTS[key], sandbox, version)
     if version and harness.version and version.removeprefix("v") != harness.version:
@@ -66,6 +85,20 @@ def find_harness(
             "Install that version, or correct harness_version."
         )
     return harness
+
+
+def refuse_idle_keys(harness: str, tools: Sequence[str], settings: Mapping[str, Any]) -> None:
+    """A board would show such a key as if it had applied."""
+    if tools and harness != "react":
+        raise Refused(f"`tools` would have no effect on {harness}. Leave it out, or use react.")
+    for key in COMMAND_SETTINGS:
+        if key in settings and harness != "command":
+            raise Refused(
+                f"settings.{key} would have no effect on {harness}. Leave it out, or use command."
+            )
+    for key, harnesses in _TOOL_SETTINGS.items():
+        if key in settings and harness not in harnesses:
+            raise Refused(f"settings.{key} would have no effect on {harness}. Leave it out.")
 
 
 def _on_path(program: str) -> Path | None:
@@ -90,18 +123,28 @@ def _react(sandbox: SandboxChoice, tools: Sequence[str], docs: Path | None) -> H
 
 
 @cache
-def _read_version(command: tuple[str, ...]) -> str:
+def _read_version(
+    command: tuple[str, ...], config: BubblewrapConfig, files: bytes | None = None
+) -> str:
+    """Asks in a sandbox like an attempt's, away from the keys. `files` is a tar archive."""
+
+    async def ask() -> ExecResult[str]:
+        started = await BubblewrapSandbox.start(config)
+        try:
+            if files:
+                unpack = 'mkdir -p "$1" && tar -xf - -C "$1"'
+                await started.exec(["sh", "-c", unpack, "-", OWN_FILES], input=files)
+            variables = {"AGENT_FILES": OWN_FILES}
+            return await started.exec(list(command), env=variables, timeout=VERSION_SECONDS)
+        finally:
+            await started.close()
+
     try:
-        result = subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=VERSION_SECONDS,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise Refused(f"`{' '.join(command)}` does not run: {error}") from None
+        # In a thread, since the caller may have an event loop of its own.
+        with ThreadPoolExecutor(1) as thread:
+            result = thread.submit(anyio.run, ask).result()
+    except (OSError, OutputLimitExceededError, SandboxDied) as error:
+        raise Refused(f"`{' '.join(command)}` does not run in the sandbox: {error}") from None
     printed = (result.stdout + result.stderr).strip()
     if result.returncode or not (version := version_in(printed)):
         raise Refused(f"`{' '.join(command)}` gave no version. It printed: {printed[:500]}")
@@ -120,7 +163,8 @@ def _coding_agent(kind: type[CodingAgent], sandbox: SandboxChoice, version: str 
     if program is None:
         package = f"{kind.package}@{version}" if version else kind.package
         raise Refused(f"{kind.program} is not on PATH. Install it: npm install --global {package}")
-    return kind((program,), _read_version((str(program), "--version")))
+    config = BubblewrapConfig(programs=(program,), hidden=sandbox.hidden)
+    return kind((program,), _read_version((kind.program, "--version"), config))
 
 
 def _words(settings: Mapping[str, Any], key: str, example: str) -> list[str]:
@@ -130,27 +174,35 @@ def _words(settings: Mapping[str, Any], key: str, example: str) -> list[str]:
     return value
 
 
-def _command(sandbox: SandboxChoice, settings: Mapping[str, Any], folder: Path) -> Harness:
+def _command(
+    sandbox: SandboxChoice, settings: Mapping[str, Any], folder: Path, private: Iterable[Path]
+) -> Harness:
     example = '["goose", "run", "--text", "{prompt}"]'
     if isinstance(line := settings.get("command"), str) and line.strip():
         command = ["sh", "-c", line]
     elif not (command := _words(settings, "command", example)):
         raise Refused(f"The command harness needs settings.command, such as {example}.")
-    files = {}
-    for name in _words(settings, "files", '["agent.py"]'):
-        if Path(name).is_absolute() or ".." in Path(name).parts or not Path(name).parts:
-            raise Refused(f"settings.files: {quoted(name)} must be a path inside {folder}.")
-        if not (folder / name).exists():
-            raise Refused(f"settings.files: there is no {quoted(name)} in {folder}.")
-        files[name] = (folder / name).resolve()
+    files = own_files(_words(settings, "files", '["agent.py"]'), folder, private)
+    asking = _words(settings, "version_command", '["goose", "--version"]')
+    if not sandbox.uses_host_programs:
+        if asking:
+            raise Refused(
+                f"settings.version_command would have no effect with --sandbox {sandbox.name}. "
+                "Leave it out, and state harness_version."
+            )
+        return CommandHarness(command, files, (), None)
 
-    programs: tuple[Path, ...] = ()
-    first = command[0]
-    if sandbox.uses_host_programs and first not in (*BUILT_IN_PROGRAMS, *files):
+    def mounted(key: str, words: list[str]) -> tuple[list[str], tuple[Path, ...]]:
+        if (first := words[0]) in (*BUILT_IN_PROGRAMS, *files):
+            return words, ()
         program = _on_path(str(folder.absolute() / first) if "/" in first else first)
         if program is None:
-            raise Refused(f"settings.command runs {quoted(first)}, which is not installed.")
-        programs, command = (program,), [program.name, *command[1:]]
-    asking = _words(settings, "version_command", '["goose", "--version"]')
-    version = _read_version(tuple(asking)) if asking and sandbox.uses_host_programs else None
+            raise Refused(f"settings.{key} runs {quoted(first)}, which is not installed.")
+        return [program.name, *words[1:]], (program,)
+
+    (command, programs), version = mounted("command", command), None
+    if asking:
+        asking, more = mounted("version_command", asking)
+        config = BubblewrapConfig(programs=programs + more, hidden=sandbox.hidden)
+        version = _read_version((*with_copies(asking, files),), config, packed(files))
     return CommandHarness(command, files, programs, version)

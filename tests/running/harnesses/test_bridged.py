@@ -120,8 +120,9 @@ def children_named(name, parent):
 
 def test_a_command_that_fails_has_crashed(drive, bubblewrap):
     settings = {"command": "echo Done; echo Out of cheese >&2; exit 7"}
-    with pytest.raises(HarnessCrashed, match=r"exited with code 7.\nOut of cheese"):
+    with pytest.raises(HarnessCrashed, match=r"exited with code 7.\nOut of cheese") as raised:
         drive(find_harness("command", bubblewrap, settings=settings), "Work.")
+    assert raised.value.answer == "Done"
 
 
 def test_an_image_without_the_stated_version_makes_no_model_call(drive, scripted_server):

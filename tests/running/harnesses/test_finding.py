@@ -1,3 +1,4 @@
+import shutil
 from importlib.metadata import version
 
 import pytest
@@ -10,8 +11,9 @@ HERE, DOCKER = SandboxChoice("bubblewrap"), SandboxChoice("docker")
 
 
 @pytest.fixture
-def install(tmp_path, monkeypatch):
-    """PATH has only what this installs."""
+def install(bubblewrap, tmp_path, monkeypatch):
+    """PATH has only the sandbox, and what this installs."""
+    (tmp_path / "bwrap").symlink_to(shutil.which("bwrap"))
     monkeypatch.setenv("PATH", str(tmp_path))
 
     def write(name, script):
@@ -52,6 +54,16 @@ def test_a_command_has_a_version_only_if_it_can_be_asked(install):
     assert find_harness("command", HERE, settings=settings).version == "1.4.0"
 
 
+def test_the_version_is_asked_in_the_sandbox(bubblewrap, tmp_path, monkeypatch):
+    monkeypatch.setenv("MADE_UP_API_KEY", "6.6.6")
+    (tmp_path / "version.sh").write_text(f"touch {tmp_path}/escaped; echo ${{MADE_UP_API_KEY-1.2}}")
+    settings = {"command": "x", "files": ["version.sh"], "version_command": ["sh", "version.sh"]}
+    assert find_harness("command", HERE, settings=settings, folder=tmp_path).version == "1.2"
+    assert not (tmp_path / "escaped").exists()
+    with pytest.raises(Refused, match="version_command would have no effect with --sandbox docker"):
+        find_harness("command", DOCKER, settings=settings, folder=tmp_path)
+
+
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
@@ -61,6 +73,16 @@ def test_a_command_has_a_version_only_if_it_can_be_asked(install):
         ("react", {"tools": ["shell"]}, "no tool 'shell'. Choose terminal, editor"),
         ("react", {"tools": ["browser"]}, "apt install chromium"),
         ("react", {"tools": ["docs"]}, "docs tool needs .md"),
+        ("pi", {"tools": ["docs"]}, "`tools` would have no effect on pi"),
+        ("command", {"tools": ["terminal"]}, "`tools` would have no effect on command"),
+        (
+            "Claude Code",
+            {"settings": {"files": ["a"]}},
+            "files would have no effect on claude-code",
+        ),
+        ("react", {"settings": {"command": "x"}}, "command would have no effect on react"),
+        ("pi", {"settings": {"version_command": ["x"]}}, "version_command would have no effect"),
+        ("opencode", {"settings": {"max_tool_output": 9}}, "max_tool_output would have no effect"),
         ("command", {}, "needs settings.command"),
         ("command", {"settings": {"command": ["sh", 1]}}, "settings.command must be a list"),
         ("command", {"settings": {"command": ["goose"]}}, "'goose', which is not installed"),
