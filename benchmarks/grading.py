@@ -10,8 +10,10 @@ from text_to_num import alpha2digit
 
 from heldout.suites.answers import AnswerKeys
 
-TARGET_RATIO = 5
 ANSWER_LENGTH = 2000
+# Each with the highest ratio that it may have. A reply is read closely only if it mentions the key.
+KEYS = [("a number", "14", 5), ("an ID", "cus_8f3a", 5), ("a word", "Lyon", 5)]
+KEYS += [("a number that is mentioned", "3", 12), ("a word that is mentioned", "ledger", 12)]
 _SENTENCES = (
     "I fetched the invoices for the account and looked at each one in turn.",
     "There were {small} open invoices, of which three had been voided, so I left those out.",
@@ -41,12 +43,12 @@ def main() -> int:
     chance = random.Random(0)
     answers = [made_up_answer(chance) for _ in range(parser.parse_args().answers)]
     baseline = seconds_for(lambda text: alpha2digit(text, "en", threshold=0), answers)
-    ratios = []
-    for kind, value in [("a number", "14"), ("an ID", "cus_8f3a"), ("a word", "Lyon")]:
+    too_slow = False
+    for kind, value, most in KEYS:
         seconds = seconds_for(AnswerKeys([["answer", value]]).grade, answers)
-        ratios.append(seconds / baseline)
-        print(f"The key is {kind}: {ratios[-1]:.1f} ({seconds:.2f} s; {baseline:.2f} s)")
-    return int(max(ratios) > TARGET_RATIO)
+        too_slow |= seconds / baseline > most
+        print(f"The key is {kind}: {seconds / baseline:.1f} ({seconds:.2f} s; {baseline:.2f} s)")
+    return int(too_slow)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """What keeps a version trustworthy: calibration, suspects, the key that counts, the embargo."""
 
 from collections import Counter
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -13,9 +14,11 @@ from heldout.formats.options import Options
 from heldout.suites.calibration import EXPECTED
 from leaderboard.admin.actions import Action, Done, PublicReason
 from leaderboard.admin.correcting import Correction, saved
+from leaderboard.admin.display import page_url
 from leaderboard.cheats import CheatFlag, flagged_attempts
 from leaderboard.suspects import Suspects, suspects_of
 from runs.corrections.keys import change_keys
+from runs.corrections.replies import Outdated, outdated_verdicts, regrade_replies
 from runs.corrections.terms import change_embargo, dismiss_flag
 from runs.models import Attempt, JournalLine
 from runs.scoring.calibration import calibrate
@@ -88,6 +91,28 @@ class SwitchKey(Correction[SuiteVersion]):
         return change_keys(self.subject, self.actor, given["reason"], counting=given["counting"])
 
 
+class RegradeReplies(Correction[SuiteVersion]):
+    name, label, tone = "replies", "Grade the replies again", "plain"
+    effect = (
+        "Reads each stored reply as a new one would be read. Rulings are kept. “Suspect graders” "
+        "lists the verdicts that would change.",
+    )
+
+    @property
+    def version(self) -> SuiteVersion:
+        return self.subject
+
+    def applies(self) -> bool:
+        return self.subject.tasks.current().exclude(answers=[]).exists()
+
+    @contextmanager
+    def prepared(self, fields: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        yield fields | {"outdated": outdated_verdicts(self.subject)}
+
+    def correct(self, **given: Any) -> JournalLine:
+        return regrade_replies(self.subject, given["outdated"], self.actor, given["reason"])
+
+
 class EmbargoForm(PublicReason):
     per_task = forms.CharField(
         label="Per-task results",
@@ -137,6 +162,14 @@ class ReviewSuspects(Action[SuiteVersion]):
     @cached_property
     def cheats(self) -> list[tuple[Attempt, list[CheatFlag]]]:
         return flagged_attempts(self.subject)
+
+    @cached_property
+    def outdated(self) -> list[Outdated]:
+        return outdated_verdicts(self.subject)
+
+    @property
+    def regrade_url(self) -> str:
+        return page_url(self.subject, RegradeReplies.name)
 
     def make_form(self, *submitted: Any) -> forms.Form:
         form: Any = DismissalForm(*submitted)

@@ -17,7 +17,13 @@ from leaderboard.admin.base import ReadingAdmin
 from leaderboard.admin.display import NOTHING, badge, link, list_url, page_url, pairs
 from leaderboard.admin.sharing import Hide, LaunchBoard, MakeSecretLink
 from leaderboard.admin.site import site
-from leaderboard.admin.version_actions import Calibrate, ChangeEmbargo, ReviewSuspects, SwitchKey
+from leaderboard.admin.version_actions import (
+    Calibrate,
+    ChangeEmbargo,
+    RegradeReplies,
+    ReviewSuspects,
+    SwitchKey,
+)
 from leaderboard.attempts.access import is_owner
 from leaderboard.importing import ImportReport, import_and_report
 from leaderboard.templatetags.heldout import with_code
@@ -162,6 +168,7 @@ class VersionAdmin(ReadingAdmin):
         ReviewSuspects,
         Calibrate,
         SwitchKey,
+        RegradeReplies,
         ChangeEmbargo,
         EditDescriptions,
         Close,

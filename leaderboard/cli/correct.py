@@ -107,6 +107,19 @@ def answers(file: Path, keys: tuple[str, ...]) -> Plan:
 
 
 @correct.command()
+@slug_argument
+@version_option
+@correction
+def replies(slug: str, version: str | None) -> Plan:
+    """Grade again the stored replies whose verdict would now differ. Rulings are kept."""
+    from runs.corrections.replies import outdated_verdicts, regrade_replies
+    from tasks.lookup import find_version
+
+    found = find_version(slug, version)
+    return found, partial(regrade_replies, found, outdated_verdicts(found))
+
+
+@correct.command()
 @upload_argument
 @artifact_argument
 @click.option("--scorer", default="", metavar="NAME", help="The scorer that now counts.")

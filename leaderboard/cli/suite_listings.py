@@ -1,6 +1,7 @@
 """The `heldout suite` commands that list what a version holds, and change nothing."""
 
 import json
+import shlex
 
 import click
 
@@ -40,10 +41,11 @@ def missing(slug: str, version: str | None, as_json: bool) -> None:
 @click.argument("slug")
 @version_option
 def suspects(slug: str, version: str | None) -> None:
-    """List open flags on graders, signs of cheating, and answers that need a ruling."""
+    """List open flags on graders, signs of cheating, and answers to rule on or to grade again."""
     start_django()
     from leaderboard.cheats import flagged_attempts
     from leaderboard.suspects import suspects_of
+    from runs.corrections.replies import outdated_verdicts
     from tasks.lookup import find_version
 
     found = suspects_of(chosen := find_version(slug, version))
@@ -55,6 +57,19 @@ def suspects(slug: str, version: str | None) -> None:
     for number, task_id, answer in unruled:
         said = "its answer is redacted, or was never sent" if answer is None else quoted(answer)
         click.echo(f"task {task_id}  attempt {number} needs a ruling: {said}")
+    outdated = outdated_verdicts(chosen)
+    for old in outdated:
+        click.echo(
+            f"task {old.task}  attempt {old.attempt} of {old.profile}  {old.change}: "
+            f"{quoted(old.answer)}"
+        )
+    if outdated:
+        option = f" --suite-version {shlex.quote(chosen.label)}" if version else ""
+        click.echo(
+            f"{counted(len(outdated), 'stored verdict')} would now differ. To keep one, rule on "
+            f"it. To grade the rest again: heldout correct replies {slug}{option} --reason TEXT",
+            err=True,
+        )
     cheats = flagged_attempts(chosen)
     for attempt, own in cheats:
         for flag in own:

@@ -11,6 +11,7 @@ from heldout.suites.answers import NO_MATCH
 from heldout.suites.checker import verdict
 from runs import journal
 from runs.corrections.cheating import without_cheat
+from runs.corrections.replies import outdated_verdicts
 from runs.corrections.rewriting import replace_attempts, set_verdict, total_again
 from runs.lineage.twins import twins_of
 from runs.models import Attempt, JournalLine
@@ -50,7 +51,8 @@ def rule_on_answer(
             names = ", ".join(map(quoted, keys.names))
             raise Refused(f"This task has no answer named {quoted(gives)}. It has {names}.")
         matched = NO_MATCH if gives is None else keys.names.index(gives)
-        if matched == own.matched:
+        # A ruling may confirm a verdict that would now differ, and so keep it.
+        if matched == own.matched and not outdated_verdicts(own.entry.version, only=own.pk):
             raise Refused("The attempt is already graded that way.")
         own.matched = matched
         set_verdict(own, *verdict(keys, matched))

@@ -31,6 +31,7 @@ _FEW_IDS = 900
 _OF_ATTEMPTS = (
     *(Action.VOIDED, Action.FAILED_AS_CHEAT, Action.ANSWER_REDACTED),
     *(Action.RULED, Action.REGRADED, Action.LABELLED, Action.CHEAT_LIFTED),
+    Action.REPLIES_REGRADED,
 )
 
 

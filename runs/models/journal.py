@@ -27,6 +27,7 @@ class JournalLine(models.Model):
         CALIBRATED = "calibrated"
         KEYS_CHANGED = "keys_changed"
         REGRADED = "regraded"
+        REPLIES_REGRADED = "replies_regraded"
         RULED = "ruled"
         VOIDED = "voided"
         FAILED_AS_CHEAT = "failed_as_cheat"
@@ -46,7 +47,7 @@ class JournalLine(models.Model):
 
     # The changes that make the numbers of earlier revisions outdated, and not merely earlier.
     CORRECTIONS = (
-        *(Action.WITHDRAWN, Action.KEYS_CHANGED, Action.REGRADED),
+        *(Action.WITHDRAWN, Action.KEYS_CHANGED, Action.REGRADED, Action.REPLIES_REGRADED),
         *(Action.RULED, Action.VOIDED, Action.TASK_RETIRED, Action.TASK_RESTORED),
         *(Action.FAILED_AS_CHEAT, Action.CHEAT_LIFTED, Action.LABELLED, Action.MARKED_CHANGED),
     )

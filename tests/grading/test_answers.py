@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heldout.suites.answers import AMBIGUOUS, NO_MATCH, AnswerKeys, gist
+from heldout.suites.wording import UNITS
 
 HITS = {
     "2": [
@@ -14,7 +15,6 @@ HITS = {
             "- 2 invoices",
             "2, I think",
             "答案是2个",
-            "2 and 3 are open",
         ),
         *("Of the 12 invoices, 2 are unpaid", "2 and a note", "unpaid—2", "2. That is all."),
     ],
@@ -28,14 +28,14 @@ HITS = {
     "0.5": [".5"],
     "0": ["zero", "0.0"],
     "24": ["twenty-four", "two dozen"],
-    "in_0002": ["It is in_0002.", "`in_0002`", "in_0001,in_0002", "/v1/invoices/in_0002"],
+    "in_0002": ["It is in_0002.", "`in_0002`", "/v1/invoices/in_0002"],
     "007": ["Agent 007"],
     "New York": ["new  york, of course"],
 }
 MISSES = {
     "2": [
         *("", "12", "in_0002", "21", "2.5", "1.2", ".2", "-2", "−2", "-$2", "minus two", "2,000"),
-        *("2 000", "1,2", "02", "v2", "2nd", "2x", "2e3", "2^3", "2²", "2/3", "1/2", "2 1/2"),
+        *("2 000", "1,2", "v2", "2nd", "2x", "2e3", "2^3", "2²", "2/3", "1/2", "2 1/2"),
         *(
             "2-3",
             "12:02",
@@ -53,7 +53,7 @@ MISSES = {
     ],
     "1": ["No one knows", "someone", "one hundred"],
     "1,347,732": ["11,347,732", "1,347,7321", "1,347,732.5", "1,347,732,000", "347,732"],
-    "1200": ["1,200 million"],
+    "1.2": ["1.2 million", "$1.2M"],
     "200": ["2 hundred thousand"],
     "2000000": ["2 million 500 thousand"],
     "5": ["1.2E+5"],
@@ -86,7 +86,9 @@ def test_a_near_miss_does_not(key, text):
 @given(
     key=st.integers(1, 10**9),
     before=st.from_regex(r"-?[1-9]{1,4}\.?|-|[a-z]{1,3}[_-]?|", fullmatch=True),
-    after=st.from_regex(r"[0-9]{1,4}|\.[0-9]{0,3}[1-9]|,[0-9]{3}|[_a-z]{1,3}|", fullmatch=True),
+    after=st.from_regex(
+        r"[0-9]{1,4}|\.[0-9]{0,3}[1-9]|,[0-9]{3}|[_a-z]{1,3}|", fullmatch=True
+    ).filter(lambda after: after not in UNITS),
     grouped=st.booleans(),
 )
 def test_no_number_matches_inside_a_longer_one(key, before, after, grouped):
@@ -106,11 +108,10 @@ def test_each_named_answer_is_told_apart_and_one_counts():
     assert AnswerKeys(answers, "total").passes(0)
 
 
-@pytest.mark.parametrize(("key", "value"), [("2", "{}"), ("in_2", "in_{}")])
-def test_more_than_twenty_candidates_need_a_ruling(key, value):
-    guesses = [value.format(number) for number in range(1, 22)]
-    assert match(key, ", ".join(guesses[:20] * 2)) == 0
-    assert match(key, ", ".join(guesses)) == AMBIGUOUS
+def test_a_reply_that_leaves_many_values_open_is_held_whatever_the_answer():
+    text = "\n".join(f"- It has {number} rows" for number in range(1, 22))
+    assert match("2", text) == match("99", text) == AMBIGUOUS
+    assert (match("2", f"{text}\nAnswer: 2"), match("3", f"{text}\nAnswer: 2")) == (0, NO_MATCH)
 
 
 def test_the_gist_is_the_last_value_however_it_is_worded():

@@ -1,0 +1,97 @@
+"""Stored verdicts on replies that would now be read otherwise. Only an admin changes them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from heldout.faults import Refused, quoted
+from heldout.formats.records import Cause
+from heldout.suites.answers import AMBIGUOUS, NO_MATCH, AnswerKeys
+from heldout.suites.checker import verdict
+from runs import journal
+from runs.corrections.rewriting import replace_attempts, set_verdict, total_again
+from runs.models import Attempt, JournalLine
+from tasks.models import SuiteVersion, VersionTask
+from tasks.version_tasks import answer_keys
+
+_AT_ONCE = 500
+# Enough of a reply to show in a list.
+_SHOWN = 300
+
+
+class Outdated(NamedTuple):
+    attempt: int
+    profile: str
+    # The task's public ID.
+    task: str
+    answer: str
+    # What `AnswerKeys.match` gives now, and the difference in words.
+    matched: int
+    change: str
+    # The task's answers, by which `matched` was found.
+    answers: object
+
+
+def outdated_verdicts(version: SuiteVersion, only: int | None = None) -> list[Outdated]:
+    """Grades every stored reply, or `only` that attempt's. Leaves out rulings and cheats."""
+    uses = version.tasks.current().exclude(status=VersionTask.Status.RETIRED).exclude(answers=[])
+    answers = dict(uses.values_list("task", "answers"))
+    if not answers:
+        return []
+    keys, ruled, found = answer_keys(version), _rulings(version), []
+    attempts = Attempt.objects.filter(
+        entry__version=version, task__in=uses.values("task"), answer__isnull=False
+    )
+    attempts = attempts.current().exclude(matched=None).exclude(cause=Cause.CHEATED)
+    rows = (attempts if only is None else attempts.filter(pk=only)).values_list(
+        "pk", "task__public_id", "entry__profile", "task", "answer", "matched"
+    )
+    for pk, public_id, profile, task, answer, was in rows.order_by("pk").iterator(_AT_ONCE):
+        if (profile, task, answer, was) not in ruled and (now := keys[task].match(answer)) != was:
+            change = f"{_in_words(keys[task], was)}, would be {_in_words(keys[task], now)}"
+            shown = answer[: _SHOWN + 1]
+            found.append(Outdated(pk, profile, public_id, shown, now, change, answers[task]))
+    return found
+
+
+@transaction.atomic
+def regrade_replies(
+    version: SuiteVersion, outdated: Sequence[Outdated], actor: User | None, reason: str
+) -> JournalLine:
+    """`outdated` is from `outdated_verdicts`, which is too slow to run under the lock."""
+    reason = journal.required_reason(reason)
+    version = journal.lock_version(version.pk)
+    keys = answer_keys(version)
+    answers = dict(version.tasks.current().values_list("task", "answers"))
+    stored = Attempt.objects.current().in_bulk([each.attempt for each in outdated])
+    regraded = []
+    for each in outdated:
+        # Another correction may have come in between.
+        if (attempt := stored.get(each.attempt)) and answers[attempt.task_id] == each.answers:
+            attempt.matched = each.matched
+            set_verdict(attempt, *verdict(keys[attempt.task_id], each.matched))
+            regraded.append(attempt)
+    if not regraded:
+        raise Refused("No stored verdict would now differ.")
+    revision = journal.next_revision(version.suite)
+    replace_attempts(regraded, revision)
+    total_again(version, {attempt.entry_id for attempt in regraded}, revision)
+    action = journal.Action.REPLIES_REGRADED
+    return journal.record(version, action, actor=actor, reason=reason, count=len(regraded))
+
+
+def _rulings(version: SuiteVersion) -> set[tuple[object, ...]]:
+    """By what they ruled on, since a later correction or version gives the attempt a new row."""
+    revisions = version.suite.journal.filter(action=journal.Action.RULED).values("revision")
+    rows = Attempt.objects.filter(entry__version__suite=version.suite_id, since__in=revisions)
+    return set(rows.values_list("entry__profile", "task", "answer", "matched"))
+
+
+def _in_words(keys: AnswerKeys, matched: int) -> str:
+    if matched == AMBIGUOUS:
+        return "held for a ruling"
+    if matched == NO_MATCH:
+        return "failed"
+    return "passed" if keys.passes(matched) else f"failed (gives {quoted(keys.names[matched])})"
