@@ -174,7 +174,8 @@ def _dwarfs(value: Hashable, values: Collection[Hashable]) -> bool:
         or (
             isinstance(other, Decimal)
             and isinstance(value, Decimal)
-            and abs(other) < min(_FAR_SMALLER, abs(value) / _FAR_SMALLER)
+            and abs(other) < _FAR_SMALLER
+            and abs(other) * _FAR_SMALLER < abs(value)
         )
         for other in values
     )

@@ -1,8 +1,11 @@
 """Where a reply mentions an answer that is not a number, and what else it offers in its place."""
 
+import calendar
 import re
+import time
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
 from heldout.suites import wording
@@ -58,6 +61,8 @@ class Name:
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
+        if dates := _spellings_of_date(self.value):
+            return re.compile(dates, re.IGNORECASE)
         small = _SMALL_WORD.match(self.value)
         words = without_accents(self.value[small.end() if small else 0 :]).split()
         spelt = rf"[\s{BOLD}]+".join(map(re.escape, words))
@@ -105,6 +110,18 @@ class Name:
         words = without_accents(self.value).split()
         is_person = len(words) > 2 and self.value.istitle() and words[0].isalpha()
         return is_person and f"{words[0]} {words[-1]}" in without_accents(text)
+
+
+def _spellings_of_date(value: str) -> str | None:
+    """A pattern for the same day, if the value is a whole date."""
+    for form in ("%Y-%m-%d", "%B %d, %Y", "%d %B %Y"):
+        with suppress(ValueError):
+            year, month, day = time.strptime(value, form)[:3]
+            name = calendar.month_name[month]
+            named, nth = rf"(?:{name}|{name[:3]}\.?)", rf"0?{day}(?:st|nd|rd|th)?"
+            spelt = rf"(?:{named} {nth}|{nth} (?:of )?{named}),? {year}"
+            return f"{re.escape(value)}|{year}-{month:02}-{day:02}|{spelt}"
+    return None
 
 
 def _shape(word: str) -> str:

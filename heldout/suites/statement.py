@@ -320,7 +320,7 @@ class Reply:
 
     def _before_giving_up(self, mentions: Sequence[Mention]) -> list[Mention]:
         """Drops what is said in a sentence that gives up, but for what follows its "but"."""
-        kept = []
+        kept: list[Mention] = []
         for sentence, group in groupby(mentions, attrgetter("sentence")):
             start, end = self.span_of(sentence)
             text = self._lower[start:end]

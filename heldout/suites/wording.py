@@ -129,7 +129,7 @@ NEGATED_BY = re.compile(
     r"|.?(?:ではな|ではあり|じゃな)"
 )
 BOUNDING = _endings("more than, less than, fewer than, greater than, between, <, >, ≤, ≥")
-OPERATORS = ("+", "×", "÷", "*", "·", "^", "√", "/", "\\", "^(", "√(", "]{", "}{")
+OPERATORS: tuple[str, ...] = ("+", "×", "÷", "*", "·", "^", "√", "/", "\\", "^(", "√(", "]{", "}{")
 OPERATORS += _endings("log, ln, sin, cos, tan, sqrt, sqrt(, root of, divided by, multiplied by")
 OPERATORS += ("\\log", "\\ln", "\\sin", "\\cos", "\\tan")
 # These join two numbers, and mean something else anywhere else.
@@ -215,7 +215,17 @@ GIVING_UP = re.compile(
     r"|konnte.{0,40} nicht|weiß.{0,9} nicht|n'ai pas pu|ne sais pas|no pude|no sé|não consegui"
     r"|не удалось|не могу|无法|できません"
 )
-GIVING_UP_HINTS = ("not", "n't", "unable", "imposs", "failed", "no ", " up", "timed", "nicht")
+GIVING_UP_HINTS: tuple[str, ...] = (
+    "not",
+    "n't",
+    "unable",
+    "imposs",
+    "failed",
+    "no ",
+    " up",
+    "timed",
+    "nicht",
+)
 GIVING_UP_HINTS += ("pas", "não", "не ", "无法", "でき")
 BUT = re.compile(r"\b(?:but|however|though|aber|mais|pero|mas|но)\b|但")
 ITSELF = re.compile(r"\b(?:i|we|it|tool|request|ich|je|but|and|so)\b|^\s*$")

@@ -1,10 +1,11 @@
 """Stored verdicts on replies that would now be read otherwise. Only an admin changes them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import QuerySet
 
 from heldout.faults import Refused, quoted
 from heldout.formats.records import Cause
@@ -45,9 +46,9 @@ def outdated_verdicts(version: SuiteVersion, only: int | None = None) -> list[Ou
         entry__version=version, task__in=uses.values("task"), answer__isnull=False
     )
     attempts = attempts.current().exclude(matched=None).exclude(cause=Cause.CHEATED)
-    rows = (attempts if only is None else attempts.filter(pk=only)).values_list(
-        "pk", "task__public_id", "entry__profile", "task", "answer", "matched"
-    )
+    rows: QuerySet[Attempt, Any] = (
+        attempts if only is None else attempts.filter(pk=only)
+    ).values_list("pk", "task__public_id", "entry__profile", "task", "answer", "matched")
     for pk, public_id, profile, task, answer, was in rows.order_by("pk").iterator(_AT_ONCE):
         if (profile, task, answer, was) not in ruled and (now := keys[task].match(answer)) != was:
             change = f"{_in_words(keys[task], was)}, would be {_in_words(keys[task], now)}"

@@ -118,6 +118,8 @@ NAMES = [
     ("答案是北京，不是上海。", "北京", "上海"),
     ("A careful look rules out C. The answer is (B).", "B", "A", "C"),
     ("b", "B"),
+    ("It shipped on March 21st, 2026.", "21 March 2026", "1 March 2026", "2026-03-02"),
+    ("It shipped on 21 Mar 2026.", "2026-03-21", "2026-03-01"),
     ("Yes, there is no balance.", "yes", "no"),
     ("No. It was refunded.", "no", "yes"),
     ("It was due on 2026-03-01, not 2026-04-01.", "2026-03-01", "2026-04-01"),
