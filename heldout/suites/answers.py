@@ -88,6 +88,8 @@ class AnswerKeys:
                 for it, value in zip(reading.numbers, values, strict=True)
             ]
         )
+        if not (said.best or said.is_marked) and len(keys.keys() & values) > 1:
+            return AMBIGUOUS
         given = self._given(said)
         is_scaled = given == NO_MATCH and any(each.value in scaled for each in said.best)
         return AMBIGUOUS if is_scaled else given
