@@ -5,7 +5,6 @@ from click.testing import CliRunner
 from playwright.sync_api import expect
 
 from heldout.cli import heldout
-from heldout.formats.options import Options
 from heldout.suites.answers import AMBIGUOUS, NO_MATCH, AnswerKeys
 from leaderboard.admin.display import page_url
 from runs.models import Attempt
@@ -77,7 +76,7 @@ def test_nothing_else_grades_them_again():
 
 def test_nor_does_withdrawing_the_file_and_sending_it_again():
     correct("withdraw", run("suite", "uploads", "demo").stdout.split()[0])
-    publish(ROWS[::-1], options=Options(same_run=True))
+    publish(ROWS, republish=True)
     assert stored() == STORED
 
 
