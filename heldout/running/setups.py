@@ -32,6 +32,15 @@ DIRECT = "direct"
 # An Inspect task's own solver.
 INSPECT = "inspect"
 _OWN_SETTINGS = ("model", "model_args", "script", "command", "files", "version_command")
+# Inspect leaves these out of its calls to the provider.
+_NOT_SENT = {
+    "anthropic": (
+        *("temperature", "top_p", "top_k", "frequency_penalty", "presence_penalty", "logit_bias"),
+        *("seed", "best_of", "num_choices", "logprobs", "top_logprobs", "prompt_logprobs"),
+        *("verbosity", "reasoning_summary", "reasoning_mode"),
+    ),
+    "openai": ("top_k", "best_of", "effort", "reasoning_tokens"),
+}
 # Inspect's default is to retry a failing provider for ever.
 _MODEL_RETRIES = 5
 
@@ -170,6 +179,9 @@ class _ProfileCheck:
                 close = difflib.get_close_matches(key.lower(), known, n=1)
                 hint = f"; did you mean {close[0]!r}?" if close else ", so it would have no effect"
                 self._faults.add(self._where, f"settings.{key}", f"unknown key{hint}")
+            elif key in _NOT_SENT.get(provider := self._model_name.partition("/")[0], ()):
+                cause = f"is not sent to {provider}, so it would have no effect"
+                self._faults.add(self._where, f"settings.{key}", cause)
             elif key not in _OWN_SETTINGS:
                 given[key] = value
         try:

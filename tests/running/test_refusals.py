@@ -77,6 +77,15 @@ def test_every_bad_profile_is_named(bubblewrap, site):
         real.format("c", "direct", 'settings.script = "scripted.py:f"'): "as a real model",
         scripted("d", "limits.turn = 3", script="f"): "limits.turn: unknown key; did you mean",
         scripted("e", "settings.temprature = 1", script="f"): "did you mean 'temperature'?",
+        real.format("j", "pi", 'settings = { model = "anthropic/m", top_p = 1 }'): (
+            "settings.top_p: is not sent to anthropic"
+        ),
+        real.format(
+            "k", "direct", 'settings.files = ["a"]'
+        ): "files would have no effect on direct",
+        real.format("l", "command", 'settings = { command = "x", files = ["suite.toml"] }'): (
+            "'suite.toml' would show the agent"
+        ),
         scripted("f"): "('f'), model: 'scripted-1' has no price, which --budget needs",
         scripted("g"): "scripted.py has no function 'g'",
         scripted("h", 'reviewer = "strict"', script="f"): "should be 'none' or 'default'",
