@@ -31,6 +31,7 @@ class Code(StrEnum):
     PURGED = auto()
     TRY_AGAIN = auto()
     SAME_RUN_OR_NEW = auto()
+    OTHER_AGENT = auto()
 
 
 @dataclass(frozen=True)

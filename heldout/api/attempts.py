@@ -57,6 +57,8 @@ class Attempt:
     profile_fingerprint: str | None
     task_digest: str | None
     cache_write_tokens: int | None
+    agent_digest: str | None
+    runner_conditions: int | None
 
 
 def read(

@@ -56,6 +56,9 @@ class BoardRow(BaseModel):
     verification: Verification
     # With defaults, so that the JSON of a site that has none of them still reads.
     owner_runs: int = Field(0, description="Those of its runs that the site's owner ran.")
+    mixed_conditions: bool = Field(
+        False, description="Whether it mixes attempts that `heldout run` made in different ways."
+    )
     name: str = Field("", description="The model's name for readers, or else `model`.")
     organisation: str | None = None
     released: date | None = None
@@ -190,6 +193,7 @@ def board_row(row: Row) -> BoardRow:
         verified_runs=row.provenance.verified_runs,
         verification=row.provenance.verification,
         owner_runs=row.provenance.owner_runs,
+        mixed_conditions=row.provenance.mixed_conditions,
         name=row.profile.model_name,
         organisation=row.profile.organisation,
         released=row.profile.released,

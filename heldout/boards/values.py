@@ -221,6 +221,8 @@ class Provenance:
     has_verified: bool = False
     # The runs that the owner has neither run nor verified.
     reported_runs: int = 0
+    # Whether releases of `heldout run` made its attempts under different conditions.
+    mixed_conditions: bool = False
 
     @property
     def verification(self) -> Verification:

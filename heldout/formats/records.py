@@ -75,6 +75,10 @@ class Configuration(NamedTuple):
         return f"{name} ({self.provider})" if name and self.provider else name or self.provider
 
 
+# Raised when `heldout run` changes how agents run, or how they are timed or graded, so that
+# attempts from before and after do not compare. The first logs have no number, and count as 1.
+CONDITIONS = 2
+
 MAX_KEY_LENGTH = 500
 MAX_LABEL_LENGTH = 200
 # Counts stay exact as floats and their sums fit a 64-bit column.
@@ -127,6 +131,9 @@ class Record:
     former_id: str | None = None
     # Private: the category that the file gives its task.
     category: str | None = None
+    # From `heldout run`: a hash of the agent's own code, and that release's `CONDITIONS`.
+    agent_digest: str | None = None
+    runner_conditions: int | None = None
 
     def outcome_at(self, pass_threshold: float) -> Outcome | None:
         """The stated outcome, else the one that the score implies. None: only an answer."""

@@ -1,5 +1,6 @@
 """A board made from files alone: the site's own steps, with memory in place of its database."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -21,6 +22,7 @@ from heldout.ingest.ledger import NEW, Holding, Ledger, Origin
 from heldout.ingest.spool import AttemptBatch
 from heldout.ingest.staging import Stage
 from heldout.suites.attribution import Attribution, KnownProfile
+from heldout.suites.conditions import RanWith, mixed_conditions, refuse_other_code
 from heldout.suites.manifest import Manifest, TaskSpec
 from heldout.suites.profiles import ProfileSpec
 from heldout.suites.results_folder import read_description
@@ -79,6 +81,7 @@ class LocalSuite:
         self._entries: dict[str, _LocalEntry] = {}
         self._numbers = {} if numbers is None else numbers
         self._profiles_with: dict[str, list[str]] = {}
+        self._ran_with: dict[str, RanWith] = defaultdict(RanWith)
         self._files = self._revision = 0
         self._number(list(self._terms.keys or ()))
 
@@ -104,6 +107,7 @@ class LocalSuite:
             attribution.offer(ran.profiles)
         stage = Stage(str(path), self._terms, options.for_path(path), attribution)
         with stage.read(path):
+            refuse_other_code(str(path), stage.checker.ran_with, self._ran_with)
             self._number(list(stage.checker.keys))
             # No artifact's hash is needed: the same bytes are the same rows in the same order.
             number = self._files + 1
@@ -118,7 +122,10 @@ class LocalSuite:
             entry.add(addition, origin, path.name)
             for digest in addition.content_hashes.values():
                 self._profiles_with.setdefault(digest, []).append(addition.profile_id)
-        return [*stage.reading.warnings, *counts.warnings]
+        for profile, own in stage.checker.ran_with.items():
+            self._ran_with[profile] |= own
+        mixed = mixed_conditions(stage.checker.ran_with, self._ran_with)
+        return [*mixed, *stage.reading.warnings, *counts.warnings]
 
     def parts(self) -> BoardParts:
         manifest = self._manifest or Manifest(
@@ -146,7 +153,12 @@ class LocalSuite:
             totals={profile: total_cells(own, rules) for profile, own in attempts.items()},
             profiles={profile: _public(self._profiles[profile]) for profile in attempts},
             provenance={
-                profile: Provenance((OPERATOR,), entry.runs, owner_runs=entry.runs)
+                profile: Provenance(
+                    (OPERATOR,),
+                    entry.runs,
+                    owner_runs=entry.runs,
+                    mixed_conditions=self._ran_with[profile].is_mixed,
+                )
                 for profile, entry in self._entries.items()
             },
             by_answer_key=totals_by_answer_key(answers, attempts_at, rules),

@@ -5,7 +5,7 @@ together. Neither needs NumPy, so `heldout check` starts quickly.
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +18,7 @@ from heldout.formats.reading import Progress, no_progress
 from heldout.formats.records import Configuration, Outcome, Reason, Record
 from heldout.suites.answers import AMBIGUOUS, AnswerKeys
 from heldout.suites.attribution import Attribution, Unattributed
+from heldout.suites.conditions import RanWith, refuse_other_code
 from heldout.suites.keys import KeyMatcher
 from heldout.suites.terms import SuiteTerms
 
@@ -44,6 +45,8 @@ class FileChecker:
         self.configurations: dict[Configuration, str | Unattributed] = {}
         # By key, where the file has them: the hashes of a task's files.
         self.task_digests: dict[str, set[str]] = {}
+        # By profile, for the attempts that `heldout run` made.
+        self.ran_with: dict[str, RanWith] = defaultdict(RanWith)
         self._options = options
         self._attribution = attribution
         self._matcher = None if terms.keys is None else KeyMatcher(terms.keys)
@@ -86,9 +89,12 @@ class FileChecker:
                     record.task = key
                     if record.task_digest:
                         self.task_digests.setdefault(key, set()).add(record.task_digest)
+                    if record.configuration.fingerprint:
+                        self.ran_with[profile].add(record)
                     yield profile, record
         except Refused as refusal:
             raise self._naming_unused_mappings(refusal) from None
+        refuse_other_code(self.reading.name, self.ran_with, {})
         if self._attribution and (names := list(dict.fromkeys(self._attribution.left_out))):
             shown = first_of(map(quoted, names), SHOWN_NAMES)
             self._why_skipped = f"{shown} {'are' if names[1:] else 'is'} left out, as you asked."

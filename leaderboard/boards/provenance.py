@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from heldout.boards.values import OPERATOR, Provenance
+from runs.ingest.conditions import ran_with
 from runs.models import Run
 from tasks.models import SuiteVersion
 
@@ -29,6 +30,7 @@ def provenance_by_profile(version: SuiteVersion, revision: int) -> dict[str, Pro
             reported[profile].add(run)
         if not (by_owner or is_verified):
             unchecked[profile].add(run)
+    mixed = {profile for profile, own in ran_with(parts).items() if own.is_mixed}
     found: dict[str, Provenance] = defaultdict(Provenance)
     for profile, own in verified.items():
         found[profile] = Provenance(
@@ -38,5 +40,6 @@ def provenance_by_profile(version: SuiteVersion, revision: int) -> dict[str, Pro
             owner_runs=len(own) - len(reported[profile]),
             has_verified=profile in checked,
             reported_runs=len(unchecked[profile]),
+            mixed_conditions=profile in mixed,
         )
     return found

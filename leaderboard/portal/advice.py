@@ -42,6 +42,11 @@ ADVICE = {
         "This suite limits how often one profile may try a task, counting what is on the board. "
         "Leave out the later attempts.",
     ),
+    Code.OTHER_AGENT: Advice(
+        "The agent's code has changed",
+        "One profile stands for one agent. Register the changed agent under a new ID, and map "
+        "these attempts to that.",
+    ),
     Code.NO_VERDICT: Advice(
         "An attempt has no verdict",
         "Grade the answer yourself, and give its outcome or its score.",

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from html import escape
 
 from django import template
+from django.urls import reverse
 from django.utils.safestring import SafeString
 
 from heldout.boards import notation, wording
@@ -83,6 +84,9 @@ def _ranking_row(row: Row, ranking: Ranking, says_source: bool) -> str:
         f'<a class="tag {style}" href="{escape(url)}" rel="nofollow">{escape(label)}</a> '
         for label, style, url in ranking.marks.get(profile.id, ())
     ]
+    if row.provenance.mixed_conditions:
+        url = f"{reverse('methodology')}#mixed-conditions"
+        notes.append(f'<a class="tag" href="{url}">Mixed conditions</a> ')
     if says_source:
         notes.append(f'<small class="provenance">{escape(source_of(row.provenance))}</small>')
     link = linked_name(profile, wording.lookalikes(board), colours(board), with_organisation=True)

@@ -13,6 +13,7 @@ from heldout.ingest.staging import Stage
 from heldout.limits import Limits
 from runs import journal
 from runs.ingest.changed_tasks import changed_tasks, digests_of, unchanged_tasks
+from runs.ingest.conditions import as_stored, check_agents, on_conditions
 from runs.ingest.destination import destination_of
 from runs.ingest.writing import AdditionWriter
 from runs.lineage.carrying import carry_on
@@ -25,7 +26,7 @@ Action = journal.Action
 _SETTLED = (
     *("status", "format", "warnings", "added", "skipped", "filled", "obstacle"),
     *("configurations", "why_review", "reviewer", "task_digests", "checked_against"),
-    *("repeats", "resembles", "faults"),
+    *("repeats", "resembles", "faults", "ran_with"),
 )
 
 
@@ -40,6 +41,7 @@ def publish(
     """An upload that adds nothing new is settled too, but makes no revision."""
     version = upload.version = journal.lock_version(upload.version_id)
     check_open(version)
+    check_agents(upload, stage)
     revision = journal.next_revision(version.suite)
     entries = {entry.profile_id: entry for entry in version.entries.defer("totals")}
     counts, limits = AddedCounts(), Limits.from_environment()
@@ -78,6 +80,7 @@ def settle(upload: Upload, status: Upload.Status, stage: Stage, counts: AddedCou
     _note_repeats(upload, counts)
     upload.format = stage.reading.format
     upload.task_digests = digests_of(upload, stage)
+    upload.ran_with = as_stored(stage)
     on_tasks = filter(None, _on_tasks(upload, stage, counts) if counts.added else ())
     upload.warnings = [*on_tasks, *stage.reading.warnings, *counts.warnings]
     upload.added, upload.skipped = counts.total_added, counts.skipped
@@ -91,6 +94,7 @@ def _note_repeats(upload: Upload, counts: AddedCounts) -> None:
 
 def _on_tasks(upload: Upload, stage: Stage, counts: AddedCounts) -> Iterator[str | None]:
     yield changed_tasks(upload, stage)
+    yield from on_conditions(upload, stage)
     if not counts.left_out:
         yield unchanged_tasks(upload, stage)
     for heir in Lineage(upload.version.suite_id).heirs_of(upload.version)[-1:]:

@@ -14,6 +14,7 @@ from heldout.ingest.staging import Stage
 from heldout.suites.attribution import Attribution
 from runs.artifacts.storage import local_copy
 from runs.ingest.changed_tasks import changed_tasks
+from runs.ingest.conditions import check_agents
 from runs.ingest.destination import destination_of, terms_of
 from runs.ingest.in_review import proposals_before
 from runs.ingest.publishing import settle
@@ -62,6 +63,7 @@ def reason_for_review(upload: Upload, stage: Stage) -> str:
 def propose(upload: Upload, stage: Stage) -> tuple[list[Proposal], AddedCounts]:
     """What it would do to the board. Sets on the upload what that depends on."""
     check_open(upload.version)
+    check_agents(upload, stage)
     upload.checked_against = _circumstances(upload, upload.version)
     counts = AddedCounts()
     proposals = []

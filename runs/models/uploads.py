@@ -71,6 +71,8 @@ class Upload(models.Model):
     configurations = models.JSONField(default=list, blank=True)
     # By task key, where the artifact has them: the hashes of the task's files when it ran.
     task_digests = models.JSONField(default=dict, blank=True)
+    # By profile, for attempts that `heldout run` made: `agent_digests` and `conditions`.
+    ran_with = models.JSONField(default=dict, blank=True, editable=False)
     # Rejected through no fault of the file, and so not counted against the quota.
     site_at_fault = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)

@@ -58,6 +58,8 @@ FIELDS = {
     "final_answer": Field(Answer(), "The agent's last reply, beside the harness's own verdict."),
     "trace": Field(Anything(), "What the agent said and did. Never published."),
     "task_digest": Field(HASH, "A hash of the task's files, to notice when they change."),
+    "agent_digest": Field(HASH, "A hash of the agent's own code, to notice when it changes."),
+    "runner_conditions": Field(COUNT, "Numbers the ways in which `heldout run` has run agents."),
     "outcome": Field(OUTCOME, "The grader's verdict, or ungraded if it gave none."),
     "score": Field(Score(1), "Credit from 0 to 1. Decides the outcome where none is given."),
     "answer": Field(Answer(), "What the agent answered, for the site to grade. Never published."),

@@ -33,6 +33,8 @@ class RunNote(Shape):
     folder: Key
     profile: Label = None
     fingerprint: Label = None
+    agent_digest: Label = None
+    conditions: Count = None
     check: Label = None
     model: Label = None
     provider: Label = None

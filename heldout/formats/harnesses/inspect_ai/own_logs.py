@@ -70,6 +70,7 @@ def _record(note: RunNote, draft: Draft) -> Record:
         note.fingerprint or "",
     )
     record.run, record.task_digest = note.folder, task.heldout_digest
+    record.agent_digest, record.runner_conditions = note.agent_digest, note.conditions
     record.id = record.id or short_hash(
         [note.folder, note.profile, record.task, record.attempt], 32
     )
