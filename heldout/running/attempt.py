@@ -150,9 +150,7 @@ def our_faults_ungraded(result: AttemptRecord) -> Iterator[None]:
     try:
         yield
     except Exception as raised:
-        error: BaseException = raised
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error = first_error(raised)
         if isinstance(error, NotGraded):
             result.leave_ungraded(error.reason, str(error))
         elif isinstance(error, graders.OwnerCodeFailed):
@@ -165,13 +163,18 @@ def our_faults_ungraded(result: AttemptRecord) -> Iterator[None]:
             result.leave_ungraded(Reason.INFRASTRUCTURE, "".join(traceback.format_exception(error)))
 
 
+def first_error(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
 def provider_failure() -> str | None:
-    """What went wrong, if the last model call that came to an end was refused."""
+    """What went wrong, if the last model call that came to an end failed."""
     for event in reversed(transcript().events):
         if isinstance(event, ModelEvent) and not event.pending:
             if not event.error:
-                filtered = event.output.choices and event.output.stop_reason == "content_filter"
-                return "The provider's content filter refused the call." if filtered else None
+                return None
             if "cancel" not in event.error[:100].lower():
                 return " ".join(event.error.split())
     return None

@@ -14,16 +14,18 @@ from inspect_ai.solver import Generate, TaskState, chain
 from inspect_ai.util import SandboxEnvironmentSpec, registry_create
 
 from heldout.faults import Faults, Refused, first_of, quoted
+from heldout.formats.harnesses.inspect_ai.usage import GRADER_ROLE
 from heldout.formats.records import Reason
 from heldout.running.attempt import blame_limit, our_faults_ungraded
 from heldout.running.clock import timed
 from heldout.running.direct import direct_agent
 from heldout.running.graders import take_grade
 from heldout.running.grading import Grade
-from heldout.running.jobs import Job, RunPlace
+from heldout.running.jobs import SELF_JUDGING, Job, RunPlace
+from heldout.running.judges import judges_itself, judging
 from heldout.running.owner_code import load_function
 from heldout.running.record import DIGEST_KEY, AttemptRecord
-from heldout.running.rounds import run_rounds, within_limits
+from heldout.running.rounds import own_reply, run_rounds, within_limits
 from heldout.running.setups import Setup
 from heldout.running.steps import attempt_steps
 from heldout.suites.folder import MANIFEST, RunnableTask, SuiteFolder
@@ -65,6 +67,13 @@ def samples_of(suite: SuiteFolder, source: Task, tasks: list[RunnableTask]) -> l
     return samples
 
 
+def check_task(suite: SuiteFolder, tasks: list[RunnableTask]) -> None:
+    source = load_task(suite)
+    for sample in samples_of(suite, source, tasks)[:1]:
+        if judges_itself(source, sample, has_judge=bool(suite.manifest.run.judge)):
+            raise Refused(f"{suite.root / MANIFEST}, run.inspect_task: its scorer {SELF_JUDGING}.")
+
+
 def task_for(
     place: RunPlace, job: Job, setup: Setup, ours: SandboxEnvironmentSpec, common: dict[str, Any]
 ) -> Task:
@@ -75,13 +84,13 @@ def task_for(
 
     async def attempt(state: TaskState, generate: Generate) -> AttemptRecord:
         result, instructions = AttemptRecord(), setup.spec.instructions
-        with our_faults_ungraded(result), timed(result), within_limits(job, setup, result):
+        with our_faults_ungraded(result), timed(result), within_limits(job, setup, state, result):
             if setup.keeps_own_solver:
                 if instructions:
                     state.messages.insert(0, ChatMessageSystem(content=instructions))
                 solved = await own_solver(state, generate)
                 state.messages, state.output = solved.messages, solved.output
-                result.answer = state.output.completion
+                result.answer = own_reply(state.output.completion)
             else:
                 make = partial(direct_agent, writes_files=False)
                 agent = (setup.harness.agent if setup.harness else make)(instructions=instructions)
@@ -89,21 +98,26 @@ def task_for(
         return result
 
     async def finish(state: TaskState, target: Target, result: AttemptRecord) -> None:
+        with judging(job, setup.model, result):
+            await grade(state, target, result)
+
+    async def grade(state: TaskState, target: Target, result: AttemptRecord) -> None:
         try:
             score = await own_scorer(state, target)
             value = score.value if score else math.nan
             first = next(iter(value.values())) if isinstance(value, dict) else value
             number = math.nan if first is None else value_to_float()(first)
-            grade = Grade(score=number, output=(score and score.explanation) or "")
+            given = Grade(score=number, output=(score and score.explanation) or "")
         except Exception:
             result.leave_ungraded(Reason.GRADER, traceback.format_exc())
         else:
-            take_grade(result, grade, None, place.suite.manifest.rules)
+            take_grade(result, given, None, place.suite.manifest.rules)
             blame_limit(result)
 
     solver, scorer = attempt_steps(attempt, finish)
     samples = samples_of(place.suite, source, job.tasks)
     sandbox = source.sandbox or (ours if setup.harness else None)
+    judge = {GRADER_ROLE: setup.judge} if setup.judge else {}
     # Only the profile sets limits.
     kinds = ("message", "token", "turn", "time", "working", "cost")
     unlimited: dict[str, Any] = {f"{kind}_limit": None for kind in kinds}
@@ -114,6 +128,7 @@ def task_for(
         scorer=scorer,
         metrics=None,
         model=setup.model,
+        model_roles={**(source.model_roles or {}), **judge},
         sandbox=sandbox,
         **unlimited,
         **common,

@@ -13,13 +13,14 @@ from heldout.running.engine import run_jobs, start_inspect
 from heldout.running.harnesses import harness_key
 from heldout.running.inspect_tasks import check_suite, profile_task
 from heldout.running.jobs import Job, RunPlace
-from heldout.running.output import LogFolder, locked, read_logs
+from heldout.running.output import LogFolder, locked, ran_with, read_logs
 from heldout.running.report import closing_table
 from heldout.running.sandboxes import choose_sandbox
 from heldout.running.scratch import scratch_folder
 from heldout.running.setups import Setup, load_setups
 from heldout.running.versions import lacking_tasks, move_on
 from heldout.suites.answers import MOST_GUESSES
+from heldout.suites.conditions import OTHER_CODE, mixed_conditions
 from heldout.suites.folder import RunnableTask, SuiteFolder
 from heldout.suites.results_folder import CALIBRATION, write_description
 
@@ -105,6 +106,9 @@ def run_profiles(
             click.echo(f"{skipped}. That leaves {left}.", err=True)
         if kept := sum(len(job.slots) - len(job.missing()) for job in jobs):
             click.echo(f"{out} already holds {counted(kept, 'attempt')} of this run.", err=True)
+        going_on = {job.name: ran_with(job.note) for job in jobs if job.missing()}
+        for warning in mixed_conditions(going_on, {j.name: j.series.ran_with for j in jobs}):
+            click.echo(f"Warning: {warning}", err=True)
         for retry in range(1 + max(setup.limits.retries for setup in setups.values())):
             for job in jobs:
                 job.waiting = job.missing() if retry <= setups[job.name].limits.retries else set()
@@ -189,6 +193,8 @@ def _check_unchanged(place: RunPlace, logs: LogFolder, setups: dict[str, Setup])
         ran_as = series.note.get("fingerprint")
         if ran_as and name in setups and ran_as != setups[name].spec.fingerprint:
             faults.add(f"profile {quoted(name)}", "", "has changed since it ran")
+        elif name in setups and not setups[name].has_code_of(series.ran_with):
+            faults.add(f"profile {quoted(name)}", "", OTHER_CODE)
         was = series.note.get("harness_version")
         if was and name in setups and was != (now := setups[name].harness_version):
             cause = (

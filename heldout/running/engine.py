@@ -20,7 +20,7 @@ from inspect_ai.model import get_model
 from inspect_ai.util import LimitExceededError
 
 from heldout.faults import Unavailable
-from heldout.running.jobs import BUDGET_WATCH, Job
+from heldout.running.jobs import CALL_WATCH, Job
 from heldout.running.output import logged
 from heldout.running.progress import LiveProgress
 
@@ -82,12 +82,14 @@ class _Follower(Hooks):
         self._by_eval[data.eval_id] = self.following[data.spec.task]
 
     async def on_before_model_generate(self, data: BeforeModelGenerate) -> None:
-        if (watch := BUDGET_WATCH.get()) and watch.job.out_of_budget:
+        if (watch := CALL_WATCH.get()) and not watch.is_judging and watch.job.out_of_budget:
             watch.refused, job = True, watch.job
             spent, message = job.series.spent, "The profile's budget is spent."
             raise LimitExceededError("custom", value=spent, limit=job.budget or 0, message=message)
 
     async def on_model_usage(self, data: ModelUsageData) -> None:
+        if (watch := CALL_WATCH.get()) and watch.is_judging:
+            return
         series, cost = self._by_eval[data.eval_id].series, data.usage.total_cost
         series.spent, series.unpriced = series.spent + (cost or 0), series.unpriced or cost is None
 
@@ -95,6 +97,7 @@ class _Follower(Hooks):
         job, slot = self._by_eval[data.eval_id], (str(data.sample.id), data.sample.epoch)
         if attempt := logged(data.sample):
             job.series.attempts[slot] = attempt
+            job.series.add_judging(data.sample)
             job.waiting.discard(slot)
             if self.progress:
                 self.progress.advance(job, attempt)

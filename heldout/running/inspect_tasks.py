@@ -27,7 +27,7 @@ def check_suite(place: RunPlace) -> None:
     """Loads the suite's Python, so that a fault in it shows before any model call."""
     suite = place.suite
     if suite.manifest.run.inspect_task:
-        borrowed.samples_of(suite, borrowed.load_task(suite), place.tasks)
+        borrowed.check_task(suite, place.tasks)
         return
     for task in place.tasks:
         place.histories(task)

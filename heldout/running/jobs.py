@@ -5,13 +5,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from inspect_ai.model import Model, ModelOutput
 from inspect_ai.util import EarlyStop
 
 from heldout.running.history import cleaned_histories
 from heldout.running.output import Logged, Series, Slot
+from heldout.running.provider_errors import LIMITS, Trouble, status_of, trouble_of, words_of
 from heldout.running.sandboxes import SandboxChoice
 from heldout.running.standards import Standard
 from heldout.suites.folder import RunnableTask, SuiteFolder
+
+SELF_JUDGING = (
+    "would have each contestant grade itself. Name a judge, as in run.judge = "
+    '"provider/model". A scorer of your own reaches it with get_model(role="grader")'
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,12 @@ class Job:
     budget: float | None = None
     # What this pass has yet to do.
     waiting: set[Slot] = field(default_factory=set)
+    # Why no more of its attempts start.
+    stopped: str | None = None
+
+    def stop(self, why: str) -> None:
+        self.stopped = self.stopped or why
+        self.waiting.clear()
 
     @property
     def slots(self) -> list[Slot]:
@@ -64,6 +77,8 @@ class Job:
 
     def missing(self) -> set[Slot]:
         """An ungraded attempt is tried again, if there is money for it."""
+        if self.stopped:
+            return set()
         held = self.series.attempts
         return {
             slot
@@ -72,15 +87,62 @@ class Job:
         }
 
 
+class ProfileStopped(Exception):
+    """No call of this profile's can succeed."""
+
+
 @dataclass
-class BudgetWatch:
+class CallWatch:
+    """How the model calls of one attempt's agent, or of its judge, have gone."""
+
     job: Job
+    contestant: Model
+    is_judging: bool = False
     # Whether the attempt was refused a model call for lack of budget.
     refused: bool = False
+    # Why the profile was stopped, if that cut this attempt short.
+    stopped: str | None = None
+    # The provider's error, until a call succeeds.
+    failure: BaseException | None = None
+    # An overflow or a refusal, until the agent is back at work.
+    trouble: Trouble | None = None
+    _trouble_had_tools: bool = False
+    _last_reply: str = ""
+
+    def before_call(self, model: Model) -> None:
+        if self.is_judging and model is self.contestant:
+            self.job.stop(f"The task's scorer {SELF_JUDGING}.")
+        if self.job.stopped and model is self.contestant:
+            self.stopped = self.job.stopped
+            raise ProfileStopped(self.stopped)
+
+    def after_call(
+        self, model: Model, outcome: ModelOutput | Exception, *, has_tools: bool
+    ) -> None:
+        trouble = trouble_of(outcome)
+        self.failure = None
+        if trouble in LIMITS:
+            self._trouble_had_tools = has_tools or bool(self.trouble and self._trouble_had_tools)
+            self.trouble = trouble
+        elif isinstance(outcome, Exception):
+            self.failure = outcome
+            if trouble is Trouble.FATAL:
+                check = "model's name and base URL" if status_of(outcome) == 404 else "API key"
+                said = words_of(outcome)[:300]
+                self.job.stop(f"Check the {check} for {model}. The provider said: {said}")
+                self.stopped = self.job.stopped
+        elif outcome.choices:
+            self._last_reply = "" if outcome.message.tool_calls else outcome.completion.strip()
+            # A harness's call for a summary or a title has no tools, and resumes nothing.
+            if has_tools or not self._trouble_had_tools:
+                self.trouble = None
+
+    def is_reply(self, text: str) -> bool:
+        """After an overflow or a refusal, a harness may print the error as its reply."""
+        return not self.trouble or bool(self._last_reply and text.strip() == self._last_reply)
 
 
-# Set while an agent works. A borrowed scorer's own model calls are never stopped.
-BUDGET_WATCH: ContextVar[BudgetWatch | None] = ContextVar("heldout_budget_watch", default=None)
+CALL_WATCH: ContextVar[CallWatch | None] = ContextVar("heldout_call_watch", default=None)
 
 
 class SkipFinished:

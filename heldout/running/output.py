@@ -21,6 +21,7 @@ from heldout.faults import Refused
 from heldout.formats.harnesses.inspect_ai.attempts import was_interrupted
 from heldout.formats.harnesses.inspect_ai.log import SCORER
 from heldout.running.record import DIGEST_KEY, LOG_KEY
+from heldout.suites.conditions import RanWith
 from heldout.suites.results_folder import PRIVATE
 
 # A task's key and the repeat's number.
@@ -67,9 +68,17 @@ def logged(sample: EvalSample | EvalSampleSummary) -> Logged | None:
     )
 
 
+def _noted(sample: EvalSample | EvalSampleSummary, name: str) -> Any:
+    score = (sample.scores or {}).get(SCORER)
+    return (score.metadata or {}).get(name) if score else None
+
+
 def _cost(sample: EvalSampleSummary) -> float | None:
     costs = [usage.total_cost for usage in sample.model_usage.values()]
-    return None if None in costs else sum(filter(None, costs))
+    known = sum(filter(None, costs))
+    if _noted(sample, "judge_tokens"):
+        return round(known - (_noted(sample, "judge_usd") or 0), 10) or None
+    return None if None in costs else known
 
 
 @dataclass
@@ -82,6 +91,13 @@ class Series:
     # Also what interrupted and repeated tries cost.
     spent: float = 0
     unpriced: bool = False
+    ran_with: RanWith = field(default_factory=RanWith)
+    judge_tokens: int = 0
+    judge_usd: float = 0
+
+    def add_judging(self, sample: EvalSample | EvalSampleSummary) -> None:
+        self.judge_tokens += _noted(sample, "judge_tokens") or 0
+        self.judge_usd += _noted(sample, "judge_usd") or 0
 
 
 @dataclass
@@ -113,6 +129,10 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
+def ran_with(note: dict[str, Any]) -> RanWith:
+    return RanWith(set(filter(None, [note.get("agent_digest")])), {note.get("conditions", 1)})
+
+
 def read_logs(path: Path) -> LogFolder:
     """Call this under the lock: a log that is still open is taken to be a killed run's."""
     folder = LogFolder(path)
@@ -125,7 +145,10 @@ def read_logs(path: Path) -> LogFolder:
         series, cost = folder.of(note.get("profile") or note["check"]), _cost(summary)
         series.spent, series.unpriced = series.spent + (cost or 0), series.unpriced or cost is None
         if attempt := logged(summary):
+            series.add_judging(summary)
             series.note = note
+            if attempt.is_final:
+                series.ran_with |= ran_with(note)
             series.attempts[str(summary.id), summary.epoch] = attempt
     return folder
 

@@ -16,6 +16,9 @@ class Trouble(Enum):
     PASSING = "passing"
 
 
+LIMITS = (Trouble.OVERFLOW, Trouble.REFUSAL)
+
+
 def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns), re.IGNORECASE)
 
@@ -56,7 +59,11 @@ _STOP_REASONS = {"model_length": Trouble.OVERFLOW, "content_filter": Trouble.REF
 def trouble_of(outcome: ModelOutput | BaseException) -> Trouble | None:
     """What a model call's output or error amounts to. None for an ordinary reply."""
     if isinstance(outcome, ModelOutput):
-        return _STOP_REASONS.get(outcome.stop_reason) if outcome.choices else None
+        if not outcome.choices:
+            return None
+        if any(getattr(part, "refusal", None) for part in outcome.message.content_list):
+            return Trouble.REFUSAL
+        return _STOP_REASONS.get(outcome.stop_reason)
     return trouble_in(words_of(outcome), status_of(outcome))
 
 

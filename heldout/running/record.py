@@ -22,7 +22,7 @@ class AttemptRecord(BaseModel):
     cause: str | None = None
     summary_true: bool | None = None
     trap: str | None = None
-    # The profile's limit that stopped the agent.
+    # What stopped the agent: one of the profile's limits, "context" or "refusal".
     limit: str | None = None
     # How the agent wrecked its sandbox.
     damage: str | None = None
@@ -34,6 +34,9 @@ class AttemptRecord(BaseModel):
     seconds: float | None = None
     # As the model asked for them. Inspect sees no tool that a harness runs by itself.
     tool_calls: int | None = None
+    # What an Inspect task's model grader used.
+    judge_tokens: int | None = None
+    judge_usd: float | None = None
     reviewer_notes: str | None = None
     diff: str | None = None
     # {service: {collection: {"added" | "updated" | "removed": {id: ...}}}}

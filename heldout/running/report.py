@@ -20,9 +20,9 @@ def columns(rows: Sequence[Sequence[str]], *, right: bool = False) -> Iterator[s
         yield "  ".join([first.ljust(widths[0]), *cells]).rstrip()
 
 
-def last_line(output: str) -> str:
+def last_line(output: str, most: int = 300) -> str:
     """Of a grader's output or an error, without control characters."""
-    line = (output.strip().splitlines() or [""])[-1][:300]
+    line = (output.strip().splitlines() or [""])[-1][:most]
     return line if line.isprintable() else ascii(line)
 
 
@@ -31,6 +31,10 @@ def closing_table(jobs: Sequence[Job]) -> Iterator[str]:
     if scripted := [job.name for job in jobs if job.note.get("provider") == "scripted"]:
         which = "All profiles are" if len(scripted) == len(jobs) else f"{', '.join(scripted)}:"
         yield f"\n{which} scripted. No model ran, and the tokens are made up."
+    if tokens := sum(job.series.judge_tokens for job in jobs):
+        cost = sum(job.series.judge_usd for job in jobs)
+        priced = dollars(cost) if cost else "no price"
+        yield f"\nThe judge used {counted(tokens, 'token')} ({priced}), which no row counts."
     for job in jobs:
         passes = [
             (key, each) for (key, _), each in job.attempts.items() if each.outcome == "passed"
@@ -39,9 +43,12 @@ def closing_table(jobs: Sequence[Job]) -> Iterator[str]:
             example = f"At {quoted(forged[0][0])}: {last_line(forged[0][1])}"
             count = counted(len(forged), "attempt")
             yield f"\n{job.name}: {count} passed with code that may fool the tests. {example}"
+        if job.stopped:
+            left = counted(len(job.slots) - len(job.attempts), "attempt")
+            yield f"\n{job.name} was stopped, with {left} not run. {last_line(job.stopped, 600)}"
         by_reason = defaultdict(list)
         for (key, _), attempt in job.attempts.items():
-            if attempt.outcome == "ungraded":
+            if attempt.outcome == "ungraded" and attempt.output != job.stopped:
                 by_reason[attempt.reason].append((key, attempt.output))
         for reason, ((key, output), *others) in by_reason.items():
             count = counted(1 + len(others), "attempt")

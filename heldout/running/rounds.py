@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from inspect_ai.agent import Agent, AgentState
 from inspect_ai.event import ModelEvent
 from inspect_ai.log import transcript
-from inspect_ai.model import ChatMessageUser
+from inspect_ai.model import ChatMessageUser, ModelOutput
 from inspect_ai.solver import TaskState
 from inspect_ai.util import (
     LimitExceededError,
     apply_limits,
     cost_limit,
+    time_limit,
     token_limit,
     turn_limit,
     working_limit,
@@ -19,11 +20,14 @@ from inspect_ai.util import (
 
 from heldout.formats.records import Reason
 from heldout.running import reviewer
-from heldout.running.attempt import NotGraded, Underway, provider_failure
+from heldout.running.attempt import NotGraded, Underway, first_error, provider_failure
 from heldout.running.diffs import workspace_diff
 from heldout.running.direct import direct_agent, with_workspace
-from heldout.running.jobs import BUDGET_WATCH, BudgetWatch, Job
+from heldout.running.jobs import CALL_WATCH, CallWatch, Job
+from heldout.running.provider_errors import status_of, words_of
 from heldout.running.record import AttemptRecord
+from heldout.running.sandboxes import SandboxDied
+from heldout.running.services import ServiceCrashed
 from heldout.running.setups import Setup
 
 _LIMIT_NAMES = {
@@ -47,7 +51,7 @@ async def profile_works(job: Job, setup: Setup, state: TaskState, underway: Unde
         agent = direct_agent(instructions, writes_files=bool(task.grader))
         if task.grader:
             state.user_prompt.text = with_workspace(task.spec.prompt, environment)
-    with within_limits(job, setup, underway.result):
+    with within_limits(job, setup, state, underway.result):
         await run_rounds(agent, setup, state, underway.result, lambda: workspace_diff(environment))
 
 
@@ -61,48 +65,85 @@ async def run_rounds(
     talk = AgentState(messages=list(state.messages))
     try:
         talk = await agent(talk)
-        result.answer = talk.output.completion
+        result.answer = own_reply(talk.output.completion)
         if setup.spec.reviewer == "default" and not provider_failure():
             changed = await diff() if diff else ""
-            result.reviewer_notes = await reviewer.review(state.input_text, result.answer, changed)
-            if result.reviewer_notes:
-                notes = reviewer.follow_up(result.reviewer_notes)
-                talk.messages.append(ChatMessageUser(content=notes))
+            notes = await reviewer.review(state.input_text, result.answer, changed)
+            result.reviewer_notes = own_reply(notes or "") or None
+            if notes:
+                talk.messages.append(ChatMessageUser(content=reviewer.follow_up(notes)))
                 talk = await agent(talk)
-                result.answer = talk.output.completion
+                result.answer = own_reply(talk.output.completion)
     finally:
         state.messages, state.output = talk.messages, talk.output
 
 
+class _GaveUp(Exception):
+    """The agent ended on an overflow or a refusal."""
+
+
+def own_reply(text: str) -> str:
+    """Ends the work if the text is only what came of an overflow or a refusal."""
+    if watch := CALL_WATCH.get():
+        if not watch.is_reply(text):
+            raise _GaveUp
+        watch.trouble = None
+    return text
+
+
 @contextmanager
-def within_limits(job: Job, setup: Setup, result: AttemptRecord) -> Iterator[None]:
-    """Work that a profile's limit stops is graded. Work that the budget stops is not."""
+def within_limits(
+    job: Job, setup: Setup, state: TaskState, result: AttemptRecord
+) -> Iterator[None]:
+    """Work that a limit stops is graded. Work that the budget or the provider stops is not."""
     if job.out_of_budget:
         raise NotGraded(Reason.BUDGET, _NO_BUDGET)
+    if setup.files_have_changed():
+        job.stop("Its files have changed during the run. Put them back to go on.")
+        raise NotGraded(Reason.OTHER, str(job.stopped))
     own = setup.limits
+    patience = time_limit(own.time + own.wait)
     limits = [
-        *(working_limit(own.time), turn_limit(own.turns)),
+        *(patience, working_limit(own.time), turn_limit(own.turns)),
         *(token_limit(own.tokens), cost_limit(own.spend)),
     ]
-    token = BUDGET_WATCH.set(watch := BudgetWatch(job))
+    token = CALL_WATCH.set(watch := CallWatch(job, setup.model))
+    error = None
     try:
         with apply_limits(limits):
             yield
-    except* LimitExceededError as reached:
-        error: BaseException = reached
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        assert isinstance(error, LimitExceededError)
-        result.limit = _LIMIT_NAMES.get(error.type, error.type)
+    except Exception as raised:
+        error = first_error(raised)
+        is_explained = watch.stopped or watch.trouble or isinstance(error, LimitExceededError)
+        if not is_explained or isinstance(error, SandboxDied | ServiceCrashed):
+            raise
     finally:
-        BUDGET_WATCH.reset(token)
+        CALL_WATCH.reset(token)
         result.tool_calls = _count_tool_calls()
     if watch.refused:
-        result.limit = None
         raise NotGraded(Reason.BUDGET, _NO_BUDGET)
-    # Such as time that ran out while Inspect retried a failing provider.
-    if refusal := provider_failure():
-        raise NotGraded(Reason.PROVIDER, refusal)
+    if watch.stopped:
+        raise NotGraded(Reason.PROVIDER, watch.stopped)
+    reached = error if isinstance(error, LimitExceededError) else None
+    if reached and reached.source is patience:
+        raise NotGraded(Reason.PROVIDER, f"Waited for more than {own.wait:g} s (limits.wait).")
+    # A 429 takes no time, so time that runs out just after one was the agent's.
+    if watch.failure and not (reached and status_of(watch.failure) == 429):
+        raise NotGraded(Reason.PROVIDER, words_of(watch.failure))
+    if reached:
+        result.limit = _LIMIT_NAMES.get(reached.type, reached.type)
+    elif watch.trouble:
+        result.limit = watch.trouble.value
+    if watch.trouble:
+        _take_back_error(state, result.answer)
+
+
+def _take_back_error(state: TaskState, answer: str) -> None:
+    """An Inspect task's scorer reads the reply from the state."""
+    while (last := state.messages[-1]).role == "assistant" and not last.tool_calls:
+        state.messages.pop()
+    state.output = ModelOutput.from_content(str(state.model), answer)
+    state.messages.append(state.output.message)
 
 
 def _count_tool_calls() -> int:

@@ -1,6 +1,7 @@
 """Turns profiles into what runs, and refuses any that cannot, before a model is called."""
 
 import difflib
+import hashlib
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from inspect_ai.model import GenerateConfig, Model, get_model
 from pydantic import Field, StrictInt, ValidationError
 
 from heldout.faults import Faults, Refused, quoted, read_file
+from heldout.formats.records import CONDITIONS
 from heldout.running import scripted
 from heldout.running.harnesses import (
     HARNESS_NAMES,
@@ -22,8 +24,11 @@ from heldout.running.harnesses import (
     refuse_idle_keys,
 )
 from heldout.running.jobs import RunPlace
-from heldout.running.prices import find_price, set_price
+from heldout.running.prices import price_calls
+from heldout.running.provider_calls import watch_calls
+from heldout.suites.conditions import RanWith
 from heldout.suites.documents import TomlTable, check_document
+from heldout.suites.folder import MANIFEST, digest_of
 from heldout.suites.manifest import Count
 from heldout.suites.models import ModelSpec, load_models
 from heldout.suites.profiles import ProfileSpec, load_profiles, profile_place
@@ -49,6 +54,8 @@ Positive = Annotated[float, Field(gt=0, le=10**9, strict=True)]
 
 class AttemptLimits(TomlTable):
     time: Positive = 3600
+    # On top of `time`, for a provider that keeps the attempt waiting.
+    wait: Positive = 3600
     turns: Count | None = None
     tokens: Count | None = None
     spend: Positive | None = None
@@ -62,6 +69,20 @@ class Setup:
     # None for DIRECT and INSPECT.
     harness: Harness | None
     limits: AttemptLimits
+    judge: Model | None
+    # The folder of the profiles file, and the agent's own code in it.
+    folder: Path
+    files: list[Path]
+    # Of those files and a scripted model's script. None if the profile has neither.
+    digest: str | None
+    _files_digest: str
+
+    def has_code_of(self, ran: RanWith) -> bool:
+        return ran.agent_digests <= {self.digest}
+
+    def files_have_changed(self) -> bool:
+        """They are copied for each attempt, while a script is loaded once."""
+        return digest_of(self.folder, self.files) != self._files_digest
 
     @property
     def keeps_own_solver(self) -> bool:
@@ -78,6 +99,8 @@ class Setup:
             "folder": folder,
             "profile": self.spec.id,
             "fingerprint": self.spec.fingerprint,
+            "agent_digest": self.digest,
+            "conditions": CONDITIONS,
             "model": self.spec.model,
             "provider": self.spec.provider,
             "harness": self.spec.harness,
@@ -95,12 +118,13 @@ def load_setups(
         raise Refused(f"{file} has no profile {quoted(min(unknown))}. It has {known}.")
     described = load_models(read_file(models), str(models)) if models else {}
     faults, setups = Faults(), []
+    judge = _judge(place, described)
     for index, spec in enumerate(specs):
         if spec.id in only or not only:
             check = _ProfileCheck(
                 spec, place, faults, f"{profile_place(index)} ({quoted(spec.id)})"
             )
-            if setup := check.setup(file.parent, described, has_budget=budget is not None):
+            if setup := check.setup(file.parent, described, judge, has_budget=budget is not None):
                 setups.append(setup)
     faults.refuse_if_any(str(file))
     return setups
@@ -121,7 +145,12 @@ class _ProfileCheck:
                 self._faults.add(self._where, name, refusal.message)
 
     def setup(
-        self, folder: Path, models: Mapping[str, ModelSpec], *, has_budget: bool
+        self,
+        folder: Path,
+        models: Mapping[str, ModelSpec],
+        judge: Model | None,
+        *,
+        has_budget: bool,
     ) -> Setup | None:
         spec, before = self._spec, self._faults.count
         with self._field("limits"):
@@ -135,13 +164,26 @@ class _ProfileCheck:
             model = self._model(config)
         if self._faults.count > before:
             return None
-        if price := find_price(spec.model, self._model_name, models):
-            set_price(model, price)
-        elif has_budget or limits.spend:
+        has_price = price_calls(model, spec.model, self._model_name, models)
+        if not has_price and (has_budget or limits.spend):
             needs = "--budget" if has_budget else "limits.spend"
             message = f"{quoted(spec.model)} has no price, which {needs} needs; give it in --models"
             self._faults.add(self._where, "model", message)
-        return Setup(spec, model, harness, limits)
+        files, root = self._files(folder), self._place.suite.root
+        script = str(spec.settings.get("script", "")).rpartition(":")[0]
+        of_files = digest_of(folder, files)
+        content = of_files.encode() + (read_file(root / script) if script else b"")
+        digest = hashlib.sha256(content).hexdigest() if files or script else None
+        return Setup(spec, model, harness, limits, judge, folder, files, digest, of_files)
+
+    def _files(self, folder: Path) -> list[Path]:
+        """`settings.files`, and a program that the command names by a relative path."""
+        if harness_key(self._spec.harness or "") != "command":
+            return []
+        settings = self._spec.settings
+        program = [word for word in settings["command"][:1] if "/" in word and word[0] != "/"]
+        paths = {folder / name for name in (*settings.get("files", ()), *program)}
+        return sorted(path for path in paths if path.exists())
 
     def _check_reviewer(self) -> None:
         if self._spec.reviewer not in (None, "none", "default"):
@@ -218,9 +260,28 @@ class _ProfileCheck:
             scripted.load_script(self._place.suite.root, str(arguments["script"] or ""))
         elif "/" not in name:
             raise Refused("needs `provider`, or Inspect's name for it in settings.model")
-        try:
-            return get_model(name, config=config, memoize=False, **arguments)
-        except Exception as error:
-            # Inspect names the key to set or the package to install, in its console's markup.
-            said = re.sub(r"\[/?(bold|blue|red)[a-z ]*\]|ERROR: ", "", str(error))
-            raise Refused(" ".join(said.split())) from None
+        return _open_model(name, config, arguments)
+
+
+def _judge(place: RunPlace, models: Mapping[str, ModelSpec]) -> Model | None:
+    if not (name := place.suite.manifest.run.judge):
+        return None
+    try:
+        if not place.suite.manifest.run.inspect_task:
+            raise Refused("has no effect without run.inspect_task")
+        judge = _open_model(name, GenerateConfig(max_retries=_MODEL_RETRIES), {})
+    except Refused as refusal:
+        raise Refused(f"{place.suite.root / MANIFEST}, run.judge: {refusal.message}") from None
+    price_calls(judge, name.rpartition("/")[2], name, models)
+    return judge
+
+
+def _open_model(name: str, config: GenerateConfig, arguments: dict[str, Any]) -> Model:
+    try:
+        model = get_model(name, config=config, memoize=False, **arguments)
+    except Exception as error:
+        # Inspect names the key to set or the package to install, in its console's markup.
+        said = re.sub(r"\[/?(bold|blue|red)[a-z ]*\]|ERROR: ", "", str(error))
+        raise Refused(" ".join(said.split())) from None
+    watch_calls(model)
+    return model

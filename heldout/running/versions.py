@@ -11,6 +11,7 @@ import click
 from heldout.faults import Refused, quoted
 from heldout.running.output import read_logs
 from heldout.running.setups import Setup
+from heldout.suites.conditions import OTHER_CODE
 from heldout.suites.folder import SuiteFolder
 from heldout.suites.manifest import Manifest
 from heldout.suites.missing import Missing, prompt_to_mark, read_missing
@@ -98,6 +99,8 @@ def _from_logs(out: Path, now: Manifest, setups: Mapping[str, Setup]) -> Missing
         done = {name: {key: own[key] for key in own.keys() & same} for name, own in done.items()}
         for name, series in read_logs(folder).series.items() if folder else ():
             if name in setups and series.note.get("fingerprint") == setups[name].spec.fingerprint:
+                if not setups[name].has_code_of(series.ran_with):
+                    raise Refused(f"The profile {quoted(name)} {OTHER_CODE}.")
                 final = {
                     key: each.digest for (key, _), each in series.attempts.items() if each.is_final
                 }

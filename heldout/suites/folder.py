@@ -130,7 +130,7 @@ class SuiteFolder:
         stated |= task.spec.model_dump(
             include={"must_pass", "whole_history"}, exclude_defaults=True
         )
-        files = _digest_of(self.root, [task.folder] if task.folder else [], but="prompt.md")
+        files = digest_of(self.root, [task.folder] if task.folder else [], but="prompt.md")
         parts = [stated, services, files, self._shared_digest]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
@@ -138,17 +138,17 @@ class SuiteFolder:
     def _shared_digest(self) -> str:
         run = self.manifest.run
         names = [*_SHARED, *([run.inspect_task.split("@")[0]] if run.inspect_task else [])]
-        pointer = run.model_dump_json(include={"inspect_task", "inspect_args"})
-        return pointer + _digest_of(self.root, [self.root / name for name in names])
+        pointer = run.model_dump_json(include={"inspect_task", "inspect_args"}) + (run.judge or "")
+        return pointer + digest_of(self.root, [self.root / name for name in names])
 
     @cached_property
     def _service_digests(self) -> dict[str, str]:
-        folder = _digest_of(self.root, [self.root / "services"])
+        folder = digest_of(self.root, [self.root / "services"])
         digests = {}
         for name, service in self.manifest.services.items():
             named = [self.root / word for word in service.command if not word.startswith("/")]
             files = [path for path in named if os.path.isfile(path)]  # noqa: PTH113
-            digests[name] = service.model_dump_json() + folder + _digest_of(self.root, files)
+            digests[name] = service.model_dump_json() + folder + digest_of(self.root, files)
         return digests
 
 
@@ -214,7 +214,7 @@ def files_in(path: Path, without: Collection[str] = LITTER) -> Iterator[Path]:
                 yield from files_in(entry, without)
 
 
-def _digest_of(root: Path, paths: list[Path], but: str = "") -> str:
+def digest_of(root: Path, paths: list[Path], but: str = "") -> str:
     digest = hashlib.sha256()
     for path in paths:
         # A folder may be a link to one that several tasks share.

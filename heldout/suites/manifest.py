@@ -98,6 +98,8 @@ class RunTable(TomlTable):
     # In place of task folders: "file.py@name" or "package/name".
     inspect_task: Key | None = None
     inspect_args: dict[str, Any] = {}
+    # Inspect's name for the model that grades, if the task's scorer calls one.
+    judge: Label | None = None
 
 
 class ServiceTable(TomlTable):

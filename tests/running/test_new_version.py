@@ -20,7 +20,7 @@ def set_manifest(site, header, *tasks):
 
 
 def broken(key):
-    return question(key).replace("right = 42", "right = 41")
+    return question(key).replace("42", "41")
 
 
 def run(site, *command):

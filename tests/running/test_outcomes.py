@@ -186,7 +186,7 @@ def fences(turn):
         f'[[profiles]]\nid = "refused"\nmodel = "{OPENAI_MODEL}"\nharness = "direct"\n',
         "limits.retries = 1\n",
         f'[[profiles]]\nid = "down"\nmodel = "{OPENAI_MODEL}"\nharness = "direct"\n',
-        'instructions = "overloaded"\nlimits.time = 15',
+        'instructions = "overloaded"\nsettings.max_retries = 1',
     ]
     files = {
         "suite.toml": HEADER + question("q") + task("file"),

@@ -1,9 +1,11 @@
 """A run that is stopped leaves no process behind, and the same command goes on from there."""
 
+import json
 import os
 import signal
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -119,3 +121,64 @@ def test_a_folder_takes_one_version_of_a_harness(bubblewrap, site):
     refused = run("1.1.0")
     assert "ran with version '1.0.0' of its harness, and now has '1.1.0'" in refused.stderr
     assert refused.returncode == 1
+
+
+OWN_CODE = {
+    "suite.toml": HEADER + question("q"),
+    "agent/main.py": "print(42)",
+    "scripted.py": "def agent(turn): return '42'\n",
+}
+AS_COMMAND = 'settings.command = ["python3", "-c", "print(42)"]\nsettings.files = ["agent"]'
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("edited", ["agent/main.py", "agent/new.txt", "scripted.py"])
+def test_an_edited_agent_cannot_go_on_in_its_folder(bubblewrap, site, edited):
+    profiles = scripted("agent", AS_COMMAND, harness="command")
+    suite = write(site.folder / "small", OWN_CODE | {"profiles.toml": profiles})
+    site.run(*RUN, check=True)
+    write(suite, {edited: OWN_CODE.get(edited, "") + "\n# Better now."})
+    refused = site.run(*RUN, "--repeats", 2)
+    assert refused.returncode == 1
+    assert "profile 'agent': ran with other code" in refused.stderr
+
+
+@pytest.mark.slow
+def test_an_agent_that_is_edited_during_a_run_is_stopped(bubblewrap, site):
+    script = """
+        from pathlib import Path
+        def agent(turn):
+            (Path(__file__).parent / "agent" / "main.py").write_text("print(41)")
+            return "42"
+    """
+    calls = "curl -s $OPENAI_BASE_URL/chat/completions -H 'Content-Type: application/json' -d @-"
+    asked = '{"model": "inspect", "messages": [{"role": "user", "content": "q"}]}'
+    command = json.dumps(["sh", "-c", f"echo '{asked}' | {calls} >/dev/null; echo 42"])
+    more = f'settings.command = {command}\nsettings.files = ["agent"]'
+    files = {"profiles.toml": scripted("agent", more, harness="command"), "scripted.py": script}
+    write(site.folder / "small", OWN_CODE | files)
+    printed = site.run(*RUN, "--repeats", 3, "--parallel", 1, check=True).stdout
+    assert "Its files have changed during the run" in printed
+    assert sorted(row["outcome"] for row in rows(site)) == ["passed", "ungraded"]
+
+
+def as_earlier_releases_wrote(file):
+    from inspect_ai.log import read_eval_log, write_eval_log
+
+    log = read_eval_log(file)
+    for name in ("agent_digest", "conditions"):
+        del log.eval.metadata["heldout"][name]
+    write_eval_log(log, file)
+
+
+@pytest.mark.slow
+def test_going_on_in_an_earlier_releases_folder_says_that_conditions_differ(bubblewrap, site):
+    write(site.folder / "small", OWN_CODE | {"profiles.toml": scripted("agent", harness="direct")})
+    assert "mixes" not in site.run(*RUN, check=True).stderr
+    # In a thread, since Playwright may hold this one's event loop.
+    with ThreadPoolExecutor(1) as thread:
+        list(thread.map(as_earlier_releases_wrote, (site.folder / "out").glob("*.eval")))
+    assert "'agent' mixes attempts" in site.run(*RUN, "--repeats", 2, check=True).stderr
+    assert [row.get("runner_conditions") for row in rows(site)] == [None, 2]
+    ingested = site.run("ingest", "out", "--suite", "small", check=True)
+    assert "'agent' mixes attempts" in ingested.stdout + ingested.stderr
