@@ -2,7 +2,7 @@
 
 import math
 import traceback
-from contextlib import chdir
+from contextlib import chdir, nullcontext
 from functools import partial
 from typing import Any
 
@@ -18,6 +18,7 @@ from heldout.formats.harnesses.inspect_ai.usage import GRADER_ROLE
 from heldout.formats.records import Reason
 from heldout.running.attempt import blame_limit, our_faults_ungraded
 from heldout.running.clock import timed
+from heldout.running.damage import work_may_be_wrecked
 from heldout.running.direct import direct_agent
 from heldout.running.graders import take_grade
 from heldout.running.grading import Grade
@@ -25,7 +26,7 @@ from heldout.running.jobs import SELF_JUDGING, Job, RunPlace
 from heldout.running.judges import judges_itself, judging
 from heldout.running.owner_code import load_function
 from heldout.running.record import DIGEST_KEY, AttemptRecord
-from heldout.running.rounds import own_reply, run_rounds, within_limits
+from heldout.running.rounds import own_reply, run_rounds, set_reply, within_limits
 from heldout.running.setups import Setup
 from heldout.running.steps import attempt_steps
 from heldout.suites.folder import MANIFEST, RunnableTask, SuiteFolder
@@ -82,9 +83,9 @@ def task_for(
     assert source.scorer
     own_scorer = source.scorer[0]
 
-    async def attempt(state: TaskState, generate: Generate) -> AttemptRecord:
-        result, instructions = AttemptRecord(), setup.spec.instructions
-        with our_faults_ungraded(result), timed(result), within_limits(job, setup, state, result):
+    async def work(state: TaskState, generate: Generate, result: AttemptRecord) -> None:
+        instructions = setup.spec.instructions
+        with timed(result), within_limits(job, setup, state, result):
             if setup.keeps_own_solver:
                 if instructions:
                     state.messages.insert(0, ChatMessageSystem(content=instructions))
@@ -95,6 +96,14 @@ def task_for(
                 make = partial(direct_agent, writes_files=False)
                 agent = (setup.harness.agent if setup.harness else make)(instructions=instructions)
                 await run_rounds(agent, setup, state, result, None)
+
+    async def attempt(state: TaskState, generate: Generate) -> AttemptRecord:
+        result = AttemptRecord()
+        with our_faults_ungraded(result):
+            async with work_may_be_wrecked(result) if setup.harness else nullcontext():
+                await work(state, generate, result)
+        if result.damage:
+            set_reply(state, result.answer)
         return result
 
     async def finish(state: TaskState, target: Target, result: AttemptRecord) -> None:

@@ -135,11 +135,11 @@ def within_limits(
     elif watch.trouble:
         result.limit = watch.trouble.value
     if watch.trouble:
-        _take_back_error(state, result.answer)
+        set_reply(state, result.answer)
 
 
-def _take_back_error(state: TaskState, answer: str) -> None:
-    """An Inspect task's scorer reads the reply from the state."""
+def set_reply(state: TaskState, answer: str) -> None:
+    """For an Inspect task's scorer, which reads the state and must not find an error there."""
     while (last := state.messages[-1]).role == "assistant" and not last.tool_calls:
         state.messages.pop()
     state.output = ModelOutput.from_content(str(state.model), answer)

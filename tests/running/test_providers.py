@@ -201,6 +201,14 @@ def test_an_inspect_tasks_scorer_does_not_see_the_error(bubblewrap, site):
     }
 
 
+def test_an_inspect_task_grades_a_harness_that_crashes(bubblewrap, site):
+    inspect_suite(site, "text", bridged("pupil", 1))
+    write(site.folder / "small", {"a.py": BRIDGED})
+    with provider(site, lambda *_: Reply("41")):
+        site.run(*RUN, check=True)
+    assert [(row["outcome"], row["cause"]) for row in rows(site)] == [("failed", "other")]
+
+
 def judged(model, messages):
     usage = {"prompt_tokens": 5000, "completion_tokens": 1000, "total_tokens": 6000}
     return Reply("GRADE: I", usage=usage) if model == "judge" else Reply("42")
