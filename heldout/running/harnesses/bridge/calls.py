@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 import anyio
+from anyio.abc import TaskStatus
 from inspect_ai.agent import AgentState, agent_bridge
 from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput
 from inspect_ai.tool import Tool, ToolChoice, ToolInfo
@@ -136,13 +137,26 @@ class Bridge:
             yield
         self._free_seconds -= time.monotonic() - start
 
-    @contextmanager
-    def _at_work(self, call: _Call) -> Iterator[None]:
-        call.pause.close()
+    @asynccontextmanager
+    async def _at_work(self, call: _Call) -> AsyncIterator[None]:
+        """The clock runs only while the provider or the tool works, and not for Inspect's log.
+
+        That needs the clock to be stopped from another task: see `not_the_agents_time`.
+        """
+        done = anyio.Event()
+
+        async def hold_clock(task_status: TaskStatus[None]) -> None:
+            with not_the_agents_time():
+                task_status.started()
+                await done.wait()
+
         try:
+            await self._tasks.start(hold_clock)
+            call.pause.close()
             yield
         finally:
             call.pause.enter_context(self._in_transit())
+            done.set()
 
     async def _reply(self, request: Request, call: _Call) -> Reply:
         path = request.path.partition("?")[0]
@@ -152,7 +166,7 @@ class Bridge:
             return Reply.of({"error": {"message": "The body must be a JSON object."}}, 400)
         if path == MCP_PATH:
             try:
-                with self._at_work(call):
+                async with self._at_work(call):
                     reply = await mcp_reply(call.body, self._tools)
             except Exception as error:
                 await self._stop(error)
@@ -186,7 +200,7 @@ class Bridge:
         config = call_config(model, config, call.body, call.betas)
         self._free_seconds += TRANSPORT_SECONDS
         try:
-            with self._at_work(call):
+            async with self._at_work(call):
                 output = await model.generate(messages, tools, tool_choice, config)
         except Exception as error:
             if isinstance(error, LimitExceededError) or trouble_of(error) != Trouble.OVERFLOW:
