@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from tests.fixtures.sandboxes import need_program
-from tests.fixtures.scripted_server import ANTHROPIC_MODEL, OPENAI_MODEL, in_turn, shell
-from tests.running.small_suites import HEADER, RUN, rows, task, write
+from tests.fixtures.scripted_server import ANTHROPIC_MODEL, OPENAI_MODEL, Refusal, in_turn, shell
+from tests.running.small_suites import HEADER, RUN, rows, samples, task, write
 
 
 @pytest.mark.slow
@@ -51,3 +51,24 @@ def test_a_real_harness_solves_a_task(bubblewrap, site, scripted_server, harness
     site.run("ingest", "out", "--suite", "small", check=True)
     (row,) = json.loads(site.run("export", "small", check=True).stdout)["rows"]
     assert (row["profile"], row["rate"]) == ("real", 1)
+
+
+@pytest.mark.slow
+def test_a_harness_that_gives_up_at_an_overflow_has_failed(bubblewrap, site, scripted_server):
+    names = {"pi": "pi", "opencode": "opencode", "claude-code": "claude"}
+    profile = (
+        '[[profiles]]\nid = "{0}"\nmodel = "made-up"\nharness = "{0}"\nsettings.model = "{1}"\n'
+    )
+    for program in names.values():
+        need_program(program)
+    files = {
+        "suite.toml": HEADER + task("q", "answers.right = 4096"),
+        "profiles.toml": "".join(profile.format(name, OPENAI_MODEL) for name in names),
+    }
+    write(site.folder / "small", files)
+    scripted_server.script = in_turn(Refusal(400, "The maximum context length is 4096 tokens."))
+    site.env.update(scripted_server.env)
+    site.start(*RUN).popen.wait(600)
+
+    scores = [each.scores["heldout"].metadata for each in samples(site.folder / "out").values()]
+    assert [(score["outcome"], score["limit"]) for score in scores] == [("failed", "context")] * 3
