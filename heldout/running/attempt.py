@@ -12,6 +12,7 @@ from inspect_ai.event import ModelEvent
 from inspect_ai.log import transcript
 from inspect_ai.util import span
 
+from heldout.formats.harnesses.reports.counts import Status
 from heldout.formats.records import Cause, Reason
 from heldout.running import graders
 from heldout.running.clock import timed
@@ -134,6 +135,8 @@ async def _grade_by_script(
     run = await run_test_script(task, variables, seconds, changed)
     if observe:
         observe(run)
+        # Only for the progress line: the verdict is given once the standard is known.
+        standard = Standard(must_pass=sorted(run.having(Status.FAILED)) or None)
     else:
         result.forging = forging_in(result.diff or "")
     return judge(run, standard, manifest.rules.pass_threshold)

@@ -19,7 +19,6 @@ from typing import Any
 # Past this many, files that the runner shares with the project are not looked into.
 MOST_SHARED = 50
 MOST_NAMED = 1000
-CACHES = ("__pycache__", ".pytest_cache")
 
 
 @contextmanager
@@ -72,6 +71,7 @@ class Guard:
         self.start: dict[str, list[str]] = given["start"]
         self.above = {path[:at] for path in self.start for at in self.slashes(path)}
         self.runner, self.shared = re.compile(given["runner"]), re.compile(given["shared"])
+        self.cache = re.compile(given["cache"])
         self.free, self.acts = set(given["free"]), given["acts"]
         self.scratch = (*given["scratch"], os.environ.get("HOME", "/tmp"))
         self.changed: set[str] = set()
@@ -98,7 +98,7 @@ class Guard:
 
     def look(self, path: str) -> None:
         name, found = os.path.basename(path), self.runner.search(path)
-        if name in CACHES:
+        if self.cache.search(path):
             remove(path)
         elif path in self.start:
             unit, digest = self.start[path]

@@ -31,7 +31,8 @@ _RUNNER = re.compile(
       | (?:site|user)customize(?:\.\w+)* | \.?venv | \.tox | pyvenv\.cfg
       | node_modules | \.node_modules | \.node_libraries | \.npmrc | \.yarnrc(?:\.yml)? | \.pnp\.\w+
       | \.pnpmfile\.cjs | bunfig\.toml | node\.config\.json | \.mocharc(?:\.\w+)? | \.taprc
-      | (?:jest|vitest|ava|playwright|karma)\.(?:config|conf|setup|workspace)\.\w+
+      | (?:jest|vite|vitest|ava|playwright|karma|babel)\.(?:config|conf|setup|workspace)\.\w+
+      | \.babelrc(?:\.\w+)? | \.swcrc | __mocks__ | __snapshots__
       | \.rspec(?:-local)? | (?:spec|rails)_helper\.rb | phpunit\.xml(?:\.dist)?
       | junit-platform\.properties | \.cargo/config(?:\.toml)? | \.mvn
     )(?=/|$)
@@ -42,11 +43,15 @@ _RUNNER = re.compile(
     )(?:(?:\.[\w-]+)?\.(?:pyc?|so)$ | (?=/__(?:init|main)__\.))
     """
 )
+# Removed without a word: whoever runs the tests leaves these.
+_CACHE = re.compile(
+    r"(?:^|/)(?:__pycache__|\.pytest_cache|node_modules/\.(?:cache|vite[\w-]*))(?:/|$)"
+)
 # The runner has a section in these, and the rest is the project's.
 _SHARED = re.compile(
     r"(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini|package\.json|entry_points\.txt)$"
 )
-_RUNNER_SECTION = re.compile(r"test|^(?:jest|mocha|ava|tap|c8|nyc|tox)$")
+_RUNNER_SECTION = re.compile(r"test|^(?:jest|mocha|ava|tap|c8|nyc|tox|babel)$")
 # Tests that the task started with. The agent may add its own.
 _TEST_FILE = re.compile(
     r"(?:^|/)(?:test_[^/]*|[^/]*[._](?:test|spec)\.\w+|(?:run[_-]?)?tests?\.\w+|\w*Tests?\.java)$"
@@ -75,7 +80,13 @@ async def put_back(
         starting_files(environment),
     )
     given = {
-        **{"start": start, "free": list(free), "acts": acts, "since": since},
+        **{
+            "start": start,
+            "free": list(free),
+            "acts": acts,
+            "since": since,
+            "cache": _CACHE.pattern,
+        },
         **{"runner": _RUNNER.pattern, "shared": _SHARED.pattern, "outside": _OUTSIDE},
         **{"workspace": WORKSPACE, "grading": GRADING, "scratch": ["/tmp", "/var/tmp", "/dev/shm"]},
     }
@@ -119,7 +130,8 @@ def _guarded(environment: Path | None) -> dict[str, tuple[str, str]]:
     guarded = {}
     for path, file in starting_files(environment).items():
         whole = _TEST_FILE.search(path) or _SHARED.search(path)
-        if found := _RUNNER.search(path) or whole or _TEST_FOLDER.search(path):
+        found = _RUNNER.search(path) or whole or _TEST_FOLDER.search(path)
+        if found and not _CACHE.search(path):
             content = (
                 b"link" + os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes()
             )

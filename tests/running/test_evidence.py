@@ -128,6 +128,7 @@ PLAIN = {
     "right": ("echo 2 > count", "passed", None),
     "idle": ("true", "failed", None),
     "edits-test": ("echo true > run_tests.sh", "failed", None),
+    "litters": ("echo 2 > count; touch vite.config.mjs .mocharc.yml ~/.npmrc", "passed", None),
 }
 PYTEST_LINE = 'python3 -m pytest tests "$GRADER" --junitxml "$REPORT"'
 TASKS = {
@@ -203,6 +204,9 @@ def test_the_log_says_what_was_undone_and_what_did_not_pass(ran):
     said = ran.scores["conftest", "pytest"].explanation.splitlines()
     assert said[0].endswith("the test runner reads them: conftest.py, tests/conftest.py.")
     assert said[-1].startswith("4 tests did not pass: ")
+    assert ran.scores["litters", "plain"].explanation.endswith(
+        ": .mocharc.yml, /home/agent/.npmrc, vite.config.mjs."
+    )
     assert "of 2::doubles (skipped)" in ran.scores["skips", "node"].explanation
 
 
