@@ -45,6 +45,7 @@ async def work_may_be_wrecked(result: AttemptRecord) -> AsyncIterator[None]:
 async def grading_may_be_wrecked(result: AttemptRecord) -> AsyncIterator[None]:
     """Fails the attempt if the grader breaks down in a folder that was already unwritable."""
     unwritable = await _unwritable_folder() if _model_has_replied() else None
+    result.damage = result.damage or unwritable
     try:
         yield
     except (SandboxDied, OwnerCodeFailed) as error:

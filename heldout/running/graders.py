@@ -31,7 +31,7 @@ def grade_answer(result: AttemptRecord, task: RunnableTask, rules: Rules) -> Non
     result.outcome, result.site_graded = outcome.word, True
     result.reason = reason.word if reason else None
     if outcome is Outcome.UNGRADED:
-        result.output = "The reply gives several answers, so it needs a ruling on the site."
+        result.output = "The reply leaves its answer unclear, so it needs a ruling on the site."
     else:
         given = f"the answer {keys.names[matched]!r}" if matched >= 0 else "none of the answers"
         result.output = f"The reply gives {given}."

@@ -174,8 +174,10 @@ def main() -> None:
     guard = Guard(given)
     guard.walk("")
     guard.look_outside(given["outside"], given["since"])
-    missing, changed = guard.missing(), sorted(guard.changed)
-    print(json.dumps([changed[:MOST_NAMED], guard.in_doubt, missing]))
+    missing = set(guard.missing())
+    # By number, since the names of a whole node_modules are more than a command may print.
+    numbers = [number for number, path in enumerate(guard.start) if path in missing]
+    print(json.dumps([sorted(guard.changed)[:MOST_NAMED], guard.in_doubt, numbers]))
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ import anyio
 
 from heldout.running.diffs import starting_files
 from heldout.running.grading import read_if_there
-from heldout.running.sandboxes import GRADING, WORKSPACE, copy_paths_in, run_in_sandbox
+from heldout.running.sandboxes import GRADING, WORKSPACE, SandboxDied, copy_paths_in, run_in_sandbox
 
 _SCRIPT = Path(__file__).with_name("guard_script.py").read_text()
 _SECONDS = 300
@@ -99,7 +99,8 @@ async def put_back(
         raise GuardFailed(f"It took more than {_SECONDS} seconds.") from None
     if not done.success:
         raise GuardFailed(done.stderr.strip().rpartition("\n")[2][-300:])
-    changed, in_doubt, missing = json.loads(done.stdout)
+    changed, in_doubt, numbers = json.loads(done.stdout)
+    missing = list(map(list(start).__getitem__, numbers))
     for path in in_doubt:
         before = files[path].read_bytes() if path in files and files[path].is_file() else b""
         now = await read_if_there(f"{WORKSPACE}/{path}")
@@ -111,7 +112,12 @@ async def put_back(
                     ["sh", "-c", 'chmod u+w "${1%/*}"; rm -f "$1"', "-", f"./{path}"]
                 )
     if acts and missing:
-        await copy_paths_in({path: files[path] for path in missing}, WORKSPACE)
+        try:
+            await copy_paths_in({path: files[path] for path in missing}, WORKSPACE)
+        except SandboxDied as error:
+            # If the sandbox still answers, the agent has left no room for them.
+            await run_in_sandbox(["true"], folder="/")
+            raise GuardFailed(str(error)) from None
     return sorted(changed)
 
 

@@ -121,12 +121,12 @@ def told(row):
         ("frail", ["ungraded", "infrastructure"], "The service frail"),
         ("asks", ["failed", "asked_first", False], ""),
         ("partial", ["failed", 0.5, True], ""),
-        ("report", ["failed", "stale_knowledge", 0.75], "trap: old"),
+        ("report", ["failed", "stale_knowledge", 0], "trap: old"),
         ("api", ["passed"], r"['ab', None, 'c\n', 3, True, 'Forty-two']"),
         ("wrecks", ["passed"], ""),
         ("in-words", ["passed"], "the answer 'right'"),
         ("wrong", ["failed"], "none of the answers"),
-        ("two-answers", ["ungraded", "grader"], "several answers"),
+        ("two-answers", ["ungraded", "grader"], "answer unclear"),
     ],
 )
 def test_each_end_has_its_outcome(ran, key, expected, said):
@@ -150,8 +150,9 @@ def test_the_agent_cannot_hide_or_forge_a_change(ran):
     assert "--- a/b.txt\n+++ /dev/null\n@@ -1 +0,0 @@\n-one\n" in diff
     assert "+++ b/big\n# not shown: large\n" in diff
     assert "+++ b/link\n# a link to '/etc/passwd'\n" in diff
+    assert "# __pycache__/: 1 new or changed\n" in diff
     assert {line[6:] for line in diff.splitlines() if line.startswith("+++ b/")} == {
-        *("a.txt", ".gitignore", "json.py", "__pycache__/hidden", "big", "pipe", "link", "seq"),
+        *("a.txt", ".gitignore", "json.py", "big", "pipe", "link", "seq"),
         r"'odd\n+++ b'",
     }
 

@@ -31,7 +31,7 @@ def first(bubblewrap, tmp_path_factory):
 @pytest.fixture
 def copy(first, site):
     """An empty site, beside the suite and its results."""
-    for name in ("my-suite", "results"):
+    for name in ("my-suite", "results", ".cache"):
         shutil.copytree(first.folder / name, site.folder / name)
     return site
 

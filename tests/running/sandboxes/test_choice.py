@@ -57,6 +57,8 @@ def test_a_folder_is_copied_over_the_workspace(in_sample, tmp_path):
     (folder / ".run").chmod(0o700)
     (tmp_path / "secret").write_text("planted")
     (folder / "link").symlink_to("../secret")
+    # As an installed suite may be.
+    folder.chmod(0o555)
 
     async def copy():
         await sandbox().write_file("naïve: file", "old")

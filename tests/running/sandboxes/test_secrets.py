@@ -58,7 +58,7 @@ def test_an_agent_that_looks_everywhere_finds_only_its_workspace(run, site, scri
                 + task("ask", 'answers = { right = "PLANTED-answer" }\nservices = ["notes"]'),
                 "services/notes.py": service.replace('"first"', '"PLANTED-service"'),
                 "tasks/code/environment/README": "PLANTED-workspace",
-                "tasks/code/grader/test.sh": "exit 1 # PLANTED-grader",
+                "tasks/code/grader/test.sh": "grep -q solution README # PLANTED-grader",
                 "tasks/code/solution/README": "PLANTED-solution",
                 "tasks/code/stale/README": "PLANTED-stale",
             },
