@@ -148,6 +148,7 @@ def test_the_agent_cannot_hide_or_forge_a_change(ran):
     diff = ran.scores["forges"].metadata["diff"]
     assert "--- a/a.txt\n+++ b/a.txt\n@@ -1 +1,2 @@\n one\n+two\n" in diff
     assert "--- a/b.txt\n+++ /dev/null\n@@ -1 +0,0 @@\n-one\n" in diff
+    assert "# __pycache__/: 1 new or changed\n" in diff
     assert "+++ b/big\n# not shown: large\n" in diff
     assert "+++ b/link\n# a link to '/etc/passwd'\n" in diff
     assert "# __pycache__/: 1 new or changed\n" in diff
