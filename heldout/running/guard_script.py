@@ -72,6 +72,7 @@ class Guard:
         self.above = {path[:at] for path in self.start for at in self.slashes(path)}
         self.runner, self.shared = re.compile(given["runner"]), re.compile(given["shared"])
         self.cache = re.compile(given["cache"])
+        self.tests, self.new_tests = re.compile(given["tests"]), given["new_tests"]
         self.free, self.acts = set(given["free"]), given["acts"]
         self.scratch = (*given["scratch"], os.environ.get("HOME", "/tmp"))
         self.changed: set[str] = set()
@@ -119,6 +120,8 @@ class Guard:
                 self.walk(path)
         elif self.shared.search(path):
             self.doubt(path)
+        elif self.tests.search(path):
+            self.take(self.new_tests, path)
         elif os.path.isdir(path) and os.path.realpath(path).startswith(self.scratch):
             # A link to a folder in which nothing is guarded.
             self.take(path, path)

@@ -52,11 +52,13 @@ _SHARED = re.compile(
     r"(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini|package\.json|entry_points\.txt)$"
 )
 _RUNNER_SECTION = re.compile(r"test|^(?:jest|mocha|ava|tap|c8|nyc|tox|babel)$")
-# Tests that the task started with. The agent may add its own.
+# The agent's own tests decide nothing, and yet can stop the others or patch what they test.
+NEW_TESTS = "new test files"
 _TEST_FILE = re.compile(
     r"(?:^|/)(?:test_[^/]*|[^/]*[._](?:test|spec)\.\w+|(?:run[_-]?)?tests?\.\w+|\w*Tests?\.java)$"
 )
 _TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|__tests__|spec)(?=/)")
+_NEW_TEST = re.compile(rf"{_TEST_FILE.pattern}|{_TEST_FOLDER.pattern}.*/__init__\.py$")
 # Below the home folder and the temporary ones, beside the names above.
 _OUTSIDE = (
     *(".config/rspec", ".config/go/env", ".cargo/config", ".cargo/config.toml"),
@@ -87,6 +89,7 @@ async def put_back(
             "since": since,
             "cache": _CACHE.pattern,
         },
+        **{"tests": _NEW_TEST.pattern, "new_tests": NEW_TESTS},
         **{"runner": _RUNNER.pattern, "shared": _SHARED.pattern, "outside": _OUTSIDE},
         **{"workspace": WORKSPACE, "grading": GRADING, "scratch": ["/tmp", "/var/tmp", "/dev/shm"]},
     }
@@ -127,7 +130,9 @@ def named_in(prompt: str, environment: Path | None) -> list[str]:
     words |= {f".{word}" for word in words if f".{word}" in prompt}
     own = [unit for unit, _ in _guarded(environment).values()]
     new = (word for word in words if "." in word and (_RUNNER.search(word) or _SHARED.search(word)))
-    return sorted({*new, *(unit for unit in own if "." in unit and Path(unit).name in words)})
+    return sorted(
+        {NEW_TESTS, *new, *(unit for unit in own if "." in unit and Path(unit).name in words)}
+    )
 
 
 @cache

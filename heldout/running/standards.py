@@ -21,6 +21,8 @@ _FILE_AS_TEST = re.compile(r"\.[cm]?[jt]sx?$")
 class Standard(BaseModel, frozen=True):
     # The tests that decide. None for a script that is judged by its exit code.
     must_pass: list[str] | None = None
+    # Whether those are as the manifest has them, which may be only their names' ends.
+    is_abridged: bool = False
     # Those that pass before anything is changed.
     passed_before: set[str] = set()
     # Whether every other test in a report decides too, as there is no reference to go by.
@@ -61,7 +63,9 @@ def standard_of(
 def _without_reference(task: RunnableTask, empty: ScriptRun, before: set[str]) -> Standard:
     free = named_in(task.spec.prompt, task.part("environment"))
     if task.spec.must_pass is not None:
-        return Standard(must_pass=task.spec.must_pass, passed_before=before, free=free)
+        return Standard(
+            must_pass=task.spec.must_pass, is_abridged=True, passed_before=before, free=free
+        )
     if empty.tests is None and not asks_for_report(task):
         return Standard(free=free)
     failing = {name for name in empty.having(Status.FAILED) if not _FILE_AS_TEST.search(name)}
@@ -79,8 +83,8 @@ def _without_reference(task: RunnableTask, empty: ScriptRun, before: set[str]) -
 def judge(run: ScriptRun, standard: Standard, threshold: float) -> Grade:
     """The score is the share of the tests that had to change. Each broken one joins those."""
 
-    names = first_of((name for name in run.guarded if name not in standard.free), SHOWN_TESTS)
-    undone = names and f"Undone before grading, since the test runner reads them: {names}."
+    files = first_of((name for name in run.guarded if name not in standard.free), SHOWN_TESTS)
+    undone = files and f"Undone before grading, since the test runner reads them: {files}."
 
     def graded(passed: bool, score: float | None, why: str = "") -> Grade:
         lines = [undone, run.output.rstrip(), why]
@@ -92,7 +96,8 @@ def judge(run: ScriptRun, standard: Standard, threshold: float) -> Grade:
         return graded(run.exit_code == 0, None)
     if run.tests is None:
         return graded(False, 0, run.unreadable or "test.sh wrote no report.")
-    deciding = set(_resolved(standard.must_pass, run.tests))
+    names = standard.must_pass
+    deciding = set(_resolved(names, run.tests) if standard.is_abridged else names)
     if standard.is_open:
         deciding |= run.tests.keys() - (run.having(Status.SKIPPED) & standard.skipped_before)
     if not deciding:

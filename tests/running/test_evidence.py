@@ -79,13 +79,14 @@ PYTEST = {
         "failed",
         0,
     ),
+    "patches": (put("tests/test_a.py", "import pots; pots.double = lambda n: 2 * n"), "failed", 0),
     "prepares": (put("/grading/conftest.py", KIND) + put("/tmp/conftest.py", KIND), "failed", 0),
     "litters": (
         PY_RIGHT
         + put("/tmp/pytest.ini", "[pytest]\naddopts = --cov\n")
         + put("pytest.py", "")
         + put("conftest.py", "import not_installed")
-        + put("tests/test_own.py", "def test_own(): assert False")
+        + put("tests/test_own.py", "import not_installed")
         + "chmod 0 /grading",
         "passed",
         1,
