@@ -5,12 +5,13 @@ import re
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from decimal import Decimal
 from functools import cached_property
+from itertools import pairwise
 
 from heldout.suites.markup import BOLD, plain
 from heldout.suites.names import Name
-from heldout.suites.numbers import Number, as_number, ids_in, in_digits, numbers_in
+from heldout.suites.numbers import Number, as_number, ids_in, in_digits, numbers_in, rounds_to
 from heldout.suites.statement import Mention, Reply, Role, Statement
-from heldout.suites.wording import language_of
+from heldout.suites.wording import TOTALLING, language_of
 
 # What `AnswerKeys.match` gives in place of an answer's index.
 NO_MATCH = -1
@@ -23,6 +24,11 @@ MOST_CANDIDATES = 20
 MOST_GUESSES = 10
 # A number that is this many times smaller than the answer is no rival to it, but a count beside it.
 _FAR_SMALLER = 100
+# So many characters at the end of a reply are searched first for its last number.
+_ENDING = 200
+_MILLION = 10**6
+# Rounding to two digits moves a value by less than this factor.
+_ROUNDING = Decimal("1.06")
 
 
 class AnswerKeys:
@@ -69,7 +75,7 @@ class AnswerKeys:
         # 20% is not 0.2%, so an answer in percent is not also read as a fraction.
         others = {value for value, answer in keys.items() if not answer.endswith("%")}
         values = [
-            it.also if it.also in others and it.value not in keys else it.value
+            it.also if it.also and it.also in others and it.value not in keys else it.value
             for it in reading.numbers
         ]
         # "$4.50 (450 cents)" gives one amount twice.
@@ -77,31 +83,35 @@ class AnswerKeys:
             same = key / 100 if key in reading.cents else key * 100
             if same not in keys and (key in reading.cents or same in reading.cents):
                 values = [key if it == same else it for it in values]
-        # "5,409 million" may answer a question that asks for millions.
-        scaled = {value * 10**6 for value in keys if abs(value) >= 1000}
-        scaled = scaled if " million" in reading.text else set()
-        if {*keys, *scaled}.isdisjoint(values) and len(set(values)) <= MOST_CANDIDATES:
+        near = reading.near(keys)
+        is_absent = not near and not any(key in values for key in keys)
+        if is_absent and (len(values) <= MOST_CANDIDATES or len(set(values)) <= MOST_CANDIDATES):
             return NO_MATCH
+        totals = reading.totals_of_counts(keys)
         said = reading.reply.statement(
             [
                 Mention(it.start, it.end, value, is_number=True, at_most=reading.at_most(it))
                 for it, value in zip(reading.numbers, values, strict=True)
+                if it.start not in totals
             ]
         )
         if not (said.best or said.is_marked) and len(keys.keys() & values) > 1:
             return AMBIGUOUS
         given = self._given(said)
-        is_scaled = given == NO_MATCH and any(each.value in scaled for each in said.best)
-        return AMBIGUOUS if is_scaled else given
+        is_near = given == NO_MATCH and any(each.value in near for each in said.best)
+        return AMBIGUOUS if is_near else given
 
     def _match_names(self, text: str) -> int:
         if not self._names:
             return NO_MATCH
-        if not any(name.may_be_in(text) for name in self._names):
-            return AMBIGUOUS if any(it.is_shortened_in(text) for it in self._names) else NO_MATCH
         reply = Reply(text)
-        mentions = _apart(each for name in self._names for each in name.mentions(reply))
-        return self._given(reply.statement(mentions))
+        is_in = any(name.may_be_in(text) for name in self._names)
+        if is_in and (own := _apart(it for name in self._names for it in name.mentions(reply))):
+            return self._given(reply.statement(own))
+        near = _apart(each for name in self._names for each in name.near_misses(reply))
+        said = reply.statement(near)
+        is_near = any(each.value in self._values for each in (*said.best, *said.close))
+        return AMBIGUOUS if is_near else NO_MATCH
 
     def _given(self, said: Statement) -> int:
         best, close = ({each.value for each in part} for part in (said.best, said.close))
@@ -139,13 +149,56 @@ class _Reading:
     def cents(self) -> set[Decimal]:
         return {it.value for it in self.numbers if self.reply.text.startswith(" cents", it.end)}
 
+    def near(self, keys: Iterable[Decimal]) -> set[Decimal]:
+        """Its values that may be one of the keys, rounded or in millions, or else may be wrong."""
+        found = set()
+        forms = [(it.value, it.value) for it in self.numbers]
+        forms += [(it.value, it.also) for it in self.numbers if it.also]
+        has_millions = " million" in self.text
+        for key in keys:
+            low, high = sorted((key / _ROUNDING, key * _ROUNDING))
+            # "5,409 million" may answer a question that asks for millions.
+            is_scaled = has_millions and abs(key) >= 100
+            scaled = [(value, form / _MILLION) for value, form in forms] if is_scaled else []
+            found |= {value for value, form in scaled if form == key}
+            for value, form in forms + scaled:
+                if low < form < high and (rounds_to(form, key, 2) or rounds_to(key, form, 3)):
+                    found.add(value)
+        return found
+
+    def totals_of_counts(self, keys: Collection[Decimal]) -> set[int]:
+        """Where the amounts in "4 invoices totalling $1,250" start, if a key is such a count.
+
+        The reply states both, and an amount of money is no rival to a count.
+        """
+        text = self.reply.text
+        pairs = [
+            (count, total)
+            for count, total in pairwise(self.numbers)
+            if (gap := TOTALLING.fullmatch(text, count.end, total.start))
+            and (gap["currency"] or text.startswith((" cents", " dollars", " USD"), total.end))
+            and not text.endswith(("$", "€", "£", "¥"), 0, count.start)
+        ]
+        if not any(count.value in keys for count, _ in pairs):
+            return set()
+        return {total.start for _, total in pairs if total.value not in keys}
+
     def at_most(self, number: Number) -> Role:
         """A padded number counts only right after a mark, or as the whole reply."""
         return Role.ASIDE if number.is_padded and " " in self.text else Role.RESULT
 
+    def _last_number(self) -> Number | None:
+        """No number spans two sentences, so the last few sentences are usually enough."""
+        if "numbers" in vars(self):
+            return next(reversed(self.numbers), None)
+        text = self.reply.text
+        start = text.rfind(". ", 0, max(0, len(text) - _ENDING)) + 1
+        ending = list(numbers_in(text[start:], self._language)) if start else []
+        return next(reversed(ending or self.numbers), None)
+
     def gist(self) -> int | None:
-        if self.numbers:
-            digits = f"{self.numbers[-1].value:f}"
+        if last := self._last_number():
+            digits = f"{last.value:f}"
             essence = digits.rstrip("0") if "." in digits else f"{digits}."
         else:
             named = [it[0] for it in ids_in(self.text) if re.search(r"[^\W\d]", it[0])]

@@ -4,7 +4,7 @@ import calendar
 import re
 import time
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 
@@ -41,6 +41,15 @@ _SEPARATORS = re.compile(_SEPARATOR)
 _OR = re.compile(rf"(?:^|\W)(?:{wording.OR})|或|[/|]")
 _HEDGE = re.compile(r"\b(?:maybe|perhaps|possibly|(?:could|might) (?:also )?be)\b", re.I)
 _ONLY_NAMES = re.compile(r"(?:[A-Z][a-z]+ )+[A-Z][a-z]+\.?")
+_WORD = re.compile(r"[^\W_]+")
+_LINKING = frozenset(("the", "a", "an", "of", "and", "in", "on", "at", "to", "for"))
+_MOST_WORDS = 8
+# A formula, an address or a list is right only as a whole.
+_NOTATION = re.compile(r"[@/\\^√π=+(;]|,.*,|\d, ?\d{1,3}\b")
+_NUMBER_BESIDE = re.compile(r"\d, ?\x00|\x00, ?\d")
+_FOOTNOTE = re.compile(r"\d{1,3}(?![\w-]|[.,]\d)")
+_NAMES_BEFORE = re.compile(r"(?:\b(?:[A-Z][\w'-]*|[A-Z]\.) ){1,3}\Z")
+_NAMES_AFTER = re.compile(r"(?: (?:[A-Z]\.|[A-Z][\w-]*)){1,3}")
 _SMALL_WORD = re.compile(r"(?:the|a|an|in|on|at) (?=\S+ \S|\w{4})")
 
 
@@ -60,12 +69,20 @@ class Name:
         self._is_id = bool(re.search(r"[\d_]", value)) and " " not in value
 
     @cached_property
+    def _dates(self) -> str | None:
+        return _spellings_of_date(self.value)
+
+    @cached_property
     def _pattern(self) -> re.Pattern[str]:
-        if dates := _spellings_of_date(self.value):
-            return re.compile(dates, re.IGNORECASE)
+        if self._dates:
+            return re.compile(self._dates, re.IGNORECASE)
         small = _SMALL_WORD.match(self.value)
         words = without_accents(self.value[small.end() if small else 0 :]).split()
         spelt = rf"[\s{BOLD}]+".join(map(re.escape, words))
+        if not self._is_id:
+            # "red,green" is "red, green", and "well-known" is "well known".
+            spelt = re.sub(r"(?<=[^\W\d]{2}),(?:\[\\s.\]\+)?", ", ?", spelt)
+            spelt = re.sub(r"(?<=[a-z]{2})\\-(?=[A-Za-z]{2})", "[- ]", spelt)
         return re.compile(spelt, re.NOFLAG if self._is_id else re.IGNORECASE)
 
     def may_be_in(self, text: str) -> bool:
@@ -92,7 +109,7 @@ class Name:
                 others = (it for it in ids_in(reply.text) if _shape(it[0]) == shape)
                 yield from (Mention(*it.span(), it[0]) for it in others)
             else:
-                _doubt_guesses(reply.text, own)
+                _doubt_guesses(reply.text, own, is_list="," in self.value and not self._dates)
                 yield from _other_names(reply, own)
 
     def _own(self, text: str) -> Iterator[Mention]:
@@ -105,11 +122,60 @@ class Name:
                 position = found.end()
                 yield Mention(*found.span(), self.value)
 
-    def is_shortened_in(self, text: str) -> bool:
-        """Whether the text has this person's name without the middle names."""
-        words = without_accents(self.value).split()
-        is_person = len(words) > 2 and self.value.istitle() and words[0].isalpha()
-        return is_person and f"{words[0]} {words[-1]}" in without_accents(text)
+    @cached_property
+    def _words(self) -> list[str]:
+        words = _WORD.findall(without_accents(self.value))
+        return [word for word in words if word.lower() not in _LINKING]
+
+    @cached_property
+    def _distinctive(self) -> list[str]:
+        """Its numbers, or else its proper names, or else its longest word."""
+        if numbers := [word for word in self._words if word.isdecimal()]:
+            return numbers[:1]
+        # In "Nice, France", what follows the comma only says where to look.
+        head = _WORD.findall(without_accents(self.value).partition(",")[0])
+        proper = [word for word in head if word[0].isupper() and len(word) > 3]
+        longest = max(head, key=len, default="")
+        return list(dict.fromkeys([*proper, longest] if len(longest) > 5 else proper))[:_MOST_WORDS]
+
+    def near_misses(self, reply: Reply) -> Iterator[Mention]:
+        """Where the reply has a part or a variant of it, which may be right and may be wrong."""
+        if self._is_id or _NOTATION.search(self.value):
+            return
+        text = without_accents(reply.text)
+        is_date = bool(self._dates)
+        if is_date or (self.value[-1].isalpha() and len(self.value) > 3):
+            for found in self._pattern.finditer(text):
+                if _FOOTNOTE.match(text, found.end()):
+                    yield Mention(*found.span(), self.value)
+        for word in () if is_date else self._distinctive:
+            stem = re.sub(r"(?<=[a-z]{4})s$|(?<=[a-z]{3}a)n$", "", word.lower())
+            if stem not in text.lower():
+                continue
+            ending = r"(?![.,]\d)" if word.isdecimal() else "(?:s|es|n)?"
+            for found in re.finditer(rf"{re.escape(stem)}{ending}", text, re.IGNORECASE):
+                start, end = found.span()
+                is_whole = _STARTS_NUMERAL.match(text, start) and _ENDS.match(text, end)
+                if is_whole and self._fits(text, start, end):
+                    yield Mention(start, end, self.value)
+
+    def _fits(self, text: str, start: int, end: int) -> bool:
+        """False for another name with the same word, as Cobalt Freight is to Cobalt Bakery."""
+        before, after = text[max(0, start - _REACH) : start], text[end : end + _REACH]
+        if text[start].isdecimal():
+            around = set(_WORD.findall(f"{before}{text[start:end]}{after}".lower()))
+            return all(word.lower() in around for word in self._words if not word.islower())
+        if not self.value.istitle():
+            return True
+        left, right = _NAMES_BEFORE.search(before), _NAMES_AFTER.match(after)
+        beside = _WORD.findall(f"{left[0] if left else ''} {right[0] if right else ''}")
+        given = {text[start:end], *(word for word in beside if not _NOT_NAMES.match(word))}
+        return _covers(given, self._words) or _covers(self._words, given)
+
+
+def _covers(words: Collection[str], others: Iterable[str]) -> bool:
+    """Whether each of the others is among the words, in full or cut short."""
+    return all(any(a.startswith(b) or b.startswith(a) for a in words) for b in others)
 
 
 def _spellings_of_date(value: str) -> str | None:
@@ -132,7 +198,7 @@ def _shape(word: str) -> str:
     )
 
 
-def _doubt_guesses(text: str, own: list[Mention]) -> None:
+def _doubt_guesses(text: str, own: list[Mention], is_list: bool) -> None:
     """Words in a list of guesses are no answer. One of two, or of a short list, may be."""
     only_names = (
         _ONLY_NAMES.fullmatch(text) and len(text.split()) > str(own[0].value).count(" ") + 3
@@ -141,7 +207,7 @@ def _doubt_guesses(text: str, own: list[Mention]) -> None:
     for each in own:
         after = _ITEMS_AFTER.match(text[each.end : each.end + _REACH])
         window = text[max(0, each.start - _REACH) : each.start]
-        before = None
+        before, following = None, text[each.end : each.end + 3]
         if _SEPARATORS.search(window[-6:]):
             before = _ITEMS_BEFORE.search(window)
         listed = f"{before[0] if before else ''}x{after[0] if after else ''}"
@@ -154,6 +220,9 @@ def _doubt_guesses(text: str, own: list[Mention]) -> None:
         if len(items) > (2 if has_or else 3):
             each.at_most = Role.NONE
         elif has_or or len(items) > 2 or is_hedged:
+            each.at_most = Role.ASIDE
+        elif is_list and (len(items) > 1 or _NUMBER_BESIDE.search(f"{window[-3:]}\0{following}")):
+            # A longer list is another answer.
             each.at_most = Role.ASIDE
 
 

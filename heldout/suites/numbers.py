@@ -2,6 +2,7 @@
 
 A pattern that runs over the whole text starts with a character and only then looks behind it.
 `re` can skip to such a start, which is several times faster than trying every position.
+It skips to `[0-9]` faster than to any digit, and a plain text has no other digits.
 """
 
 import re
@@ -20,13 +21,13 @@ LETTER = r"[^\W\u0e00-\u0e7f\u2e80-\ud7ff]"
 _JOINT = rf"(?:-|\.(?![A-Z][a-z]+ ))(?={LETTER})|(?<=\d[eE])\+(?=\d)|(?<=\d)(?:[,':/–]|\^-?)(?=\d)"
 # The group is not possessive, since early releases of Python 3.11 match such groups wrongly.
 _TOKEN = re.compile(rf"{LETTER}++(?:(?:{_JOINT}){LETTER}++)*")
-_FROM_DIGIT_TO_SPACE = re.compile(r"[\d_][^ ]*")
+_FROM_DIGIT_TO_SPACE = re.compile(r"[0-9_][^ ]*")
 # A longer run of digits is an ID.
 _MOST_DIGITS = 200
 
 _SPACED_THOUSANDS = re.compile(r"[1-9](?<![\w.,].)\d{0,2}(?: \d{3})+(?![\d/])")
 _PLAIN = re.compile(r"(\d+|[1-9]\d{0,2}(?:[,']\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d+))?")
-_DECIMAL_COMMA = re.compile(r"(\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,(\d+))?")
+_DECIMAL_COMMA = re.compile(r"(\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,(?!000$)(\d+))?")
 _SEPARATOR = re.compile(r"\D")
 _PARTS = re.compile(
     r"(?:USD|EUR|GBP|CHF|Rs\.?)?(?P<digits>\d(?:[\d.,']*\d)?)"
@@ -50,11 +51,16 @@ _MINUS = re.compile(
     r"(?:(?<![\w)%-])[-–]|(?<!\d )\b(?:minus|negative|moins|menos) )[$€£¥]?\Z", re.I
 )
 _SIGN_ENDS = ("-", "–", "s ", "S ", "ve ", "VE ")
+# Most numbers are whole and stand between plain words, which spares them a closer reading.
+_BARE = re.compile(
+    r"(?<=[a-z,] )(?<!nus )(?<!ive )(?<!ins )(?<!nos )[1-9]\d{0,20}"
+    r" (?!and|hal|bn|mn|po[ur]|per)[a-z]{2}"
+)
 _BARE_POINT = re.compile(r"(?<![\w.])\.\Z")
 
 _SCALE = "|".join(wording.SCALES)
 # Such as "1,200 million", "2 hundred thousand" and "2 million 500 thousand".
-_WHOLE = r"\d(?<![A-Za-z\d_.,].)(?:\d{0,2}(?:,\d{3})+|\d{0,14})"
+_WHOLE = r"[0-9](?<![A-Za-z\d_.,].)(?:\d{0,2}(?:,\d{3})+|\d{0,14})"
 _AMOUNT = rf"({_WHOLE})([.,]\d{{1,9}})?((?: (?:{_SCALE})\b){{1,3}})"
 _SCALED = re.compile(rf"{_AMOUNT}(?: {_AMOUNT}){{0,3}}", re.I)
 _SCALE_COMMA = re.compile(r",(?:(?<=\bthousand,)|(?<=\b[mb]illion,))", re.I)
@@ -109,6 +115,19 @@ def as_number(key: str) -> Decimal | None:
     return value.copy_negate() if found[1] else value
 
 
+def rounds_to(exact: Decimal, rounded: Decimal, fewest_digits: int) -> bool:
+    """Whether one is the other rounded, with enough digits left to be more than a coincidence.
+
+    A whole number needs three. 120 is not taken for 124, but 1,350,000 is for 1,347,732.
+    """
+    place = int(rounded.normalize().as_tuple().exponent)
+    place = 0 if 0 < place < 3 else place
+    if rounded.adjusted() - place + 1 < (fewest_digits if place < 0 else 3):
+        return False
+    half = Decimal(5).scaleb(place - 1)
+    return exact != rounded and exact * rounded > 0 and -half <= abs(exact) - abs(rounded) < half
+
+
 def in_digits(text: str, language: str) -> str:
     """With its number words and its scales, such as "million", written out in digits."""
     if not text.isascii() and _HAS_HAN.search(text):
@@ -139,11 +158,17 @@ def _unspelt(text: str, language: str) -> str:
 def _tokens_near_digits(text: str) -> Iterator[re.Match[str]]:
     """Skips plain words. No token holds a space, so each lies whole between two."""
     for found in _FROM_DIGIT_TO_SPACE.finditer(text):
-        yield from _TOKEN.finditer(text, text.rfind(" ", 0, found.start()) + 1, found.end() + 1)
+        start, end = found.span()
+        if text[start - 1] == " " and found[0].isdecimal():
+            yield found
+        else:
+            yield from _TOKEN.finditer(text, text.rfind(" ", 0, start) + 1, end + 1)
 
 
 def _number_at(token: re.Match[str], language: str) -> Number | None:
     text, (start, end) = token.string, token.span()
+    if _BARE.match(text, start):
+        return Number(start, end, Decimal(f"{token[0]}.0"))
     parts = _PARTS.fullmatch(token[0]) if end - start <= _MOST_DIGITS else None
     if not parts:
         return None
@@ -234,5 +259,7 @@ def _without_spaced_thousands(text: str) -> str:
 
 
 def _value_of(token: str) -> Decimal | None:
+    if token.isdecimal():
+        return Decimal(f"{token}.0")
     found = _PLAIN.fullmatch(token) or _DECIMAL_COMMA.fullmatch(token)
     return found and Decimal(f"{_SEPARATOR.sub('', found[1])}.{found[2] or 0}")

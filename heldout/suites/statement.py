@@ -362,11 +362,18 @@ class Reply:
         top = max(weights)
         best: list[Mention] = []
         close: list[Mention] = []
+        # A reply that works a value out and then concludes with it leaves no doubt.
+        end = said[-1].best[0]
+        is_settled = (
+            weights[-1] is Weight.CONCLUDES
+            and self.concludes(end.sentence)
+            and any(each.value == end.value and each.sentence < end.sentence for each in mentions)
+        )
         for found, weight in zip(said, weights, strict=True):
             if weight == top > Weight.ASIDE:
                 best += found.best
                 close += found.close
-            elif weight >= top - _CLOSE:
+            elif weight >= top - _CLOSE and not is_settled:
                 close += found.best
         # It went on to give up.
         last = len(self._starts) - 2

@@ -45,7 +45,7 @@ def language_of(text: str) -> str:
     """Judged by its opening words. English, unless more of them belong to another language."""
     words = text[:300].lower().replace(":", " ").split()
     others = [_LANGUAGE_OF[word] for word in words if word in _LANGUAGE_OF]
-    if len(others) <= sum(word in _ENGLISH for word in words):
+    if not others or len(others) <= sum(word in _ENGLISH for word in words):
         return "en"
     return max(others, key=others.count)
 
@@ -156,6 +156,13 @@ NOT_INTRODUCING = _endings("there is, there are, there was, there were, es sind"
 AMOUNT_OF = _endings(
     "total of, sum of, value of, count of, balance of, amount of, average of, rate of, ratio of,"
     "result of, cost of, price of, area of, total de"
+)
+# What stands between a count and its total.
+TOTALLING = re.compile(
+    r"(?: [^\W\d]{1,20}){1,5}(?:,|\. (?:Together,? )?[Tt]he(?:y|se))? \(?"
+    r"(?:total(?:s|l?ing|l?ed)?|worth|(?:add(?:s|ing)? up|amount(?:s|ing)?|com(?:es?|ing)|came) to"
+    r"|(?:with|for) a (?:total|combined)(?: \w{1,20}){0,2} of|insgesamt|totalisant|que suman)"
+    r" \x03?(?P<currency>[$€£¥])?"
 )
 CIRCUMSTANCE = _endings(
     "of, across, over, in, on, at, from, for, with, within, among, per, by, after, before, since,"

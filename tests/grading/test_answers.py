@@ -94,7 +94,11 @@ def test_a_near_miss_does_not(key, text):
 def test_no_number_matches_inside_a_longer_one(key, before, after, grouped):
     written = f"{key:,}" if grouped else str(key)
     found = match(str(key), f"The total is {before}{written}{after} in all.")
-    assert found == (NO_MATCH if before or after else 0)
+    may_be_rounded = not before and key >= 100 and after.startswith((".", ","))
+    if may_be_rounded:
+        assert found in (NO_MATCH, AMBIGUOUS)
+    else:
+        assert found == (NO_MATCH if before or after else 0)
 
 
 def test_each_named_answer_is_told_apart_and_one_counts():
@@ -118,6 +122,8 @@ def test_the_gist_is_the_last_value_however_it_is_worded():
     assert gist("Of 12, seven.") == gist("7.00") != gist("70")
     assert gist("Lyon ") == gist("lyon") != gist("Nice")
     assert gist(" ") is None
+    filler = "Nothing more was found. " * 20
+    assert gist(f"It is 7. {filler}") == gist(f"It is 3. {filler}It is 7.") == gist("7")
 
 
 @pytest.mark.parametrize(("key", "text"), cases(HITS)[::5] + cases(MISSES)[::5])
