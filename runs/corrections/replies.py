@@ -1,12 +1,16 @@
 """Stored verdicts on replies that would now be read otherwise. Only an admin changes them."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
+from django.core.cache import cache
 from django.db import transaction
 from django.db.models import QuerySet
 
+from heldout import suites
 from heldout.faults import Refused, quoted
 from heldout.formats.records import Cause
 from heldout.suites.answers import AMBIGUOUS, NO_MATCH, AnswerKeys
@@ -14,12 +18,13 @@ from heldout.suites.checker import verdict
 from runs import journal
 from runs.corrections.rewriting import replace_attempts, set_verdict, total_again
 from runs.models import Attempt, JournalLine
-from tasks.models import SuiteVersion, VersionTask
+from tasks.models import Suite, SuiteVersion, VersionTask
 from tasks.version_tasks import answer_keys
 
 _AT_ONCE = 500
 # Enough of a reply to show in a list.
 _SHOWN = 300
+_KEPT_SECONDS = 7 * 24 * 3600
 
 
 class Outdated(NamedTuple):
@@ -36,7 +41,10 @@ class Outdated(NamedTuple):
 
 
 def outdated_verdicts(version: SuiteVersion, only: int | None = None) -> list[Outdated]:
-    """Grades every stored reply, or `only` that attempt's. Leaves out rulings and cheats."""
+    """Of every stored reply, or `only` that attempt's. Leaves out rulings and cheats.
+
+    All are graded once for each revision. Later calls grade only those that differed.
+    """
     uses = version.tasks.current().exclude(status=VersionTask.Status.RETIRED).exclude(answers=[])
     answers = dict(uses.values_list("task", "answers"))
     if not answers:
@@ -46,15 +54,41 @@ def outdated_verdicts(version: SuiteVersion, only: int | None = None) -> list[Ou
         entry__version=version, task__in=uses.values("task"), answer__isnull=False
     )
     attempts = attempts.current().exclude(matched=None).exclude(cause=Cause.CHEATED)
-    rows: QuerySet[Attempt, Any] = (
-        attempts if only is None else attempts.filter(pk=only)
-    ).values_list("pk", "task__public_id", "entry__profile", "task", "answer", "matched")
-    for pk, public_id, profile, task, answer, was in rows.order_by("pk").iterator(_AT_ONCE):
-        if (profile, task, answer, was) not in ruled and (now := keys[task].match(answer)) != was:
+    # Before the rows are read, so that a change meanwhile is not taken as seen.
+    memo = _memo_key(version, answers)
+    differing = [only] if only is not None else cache.get(memo)
+    seen = []
+    for pk, public_id, profile, task, answer, was in _rows(attempts, differing):
+        if (now := keys[task].match(answer)) == was:
+            continue
+        seen.append(pk)
+        if (profile, task, answer, was) not in ruled:
             change = f"{_in_words(keys[task], was)}, would be {_in_words(keys[task], now)}"
             shown = answer[: _SHOWN + 1]
             found.append(Outdated(pk, profile, public_id, shown, now, change, answers[task]))
+    if differing is None:
+        cache.set(memo, seen, _KEPT_SECONDS)
     return found
+
+
+def _rows(attempts: QuerySet[Attempt], only: Sequence[int] | None) -> Iterator[Any]:
+    rows = attempts.order_by("pk").values_list(
+        "pk", "task__public_id", "entry__profile", "task", "answer", "matched"
+    )
+    if only is None:
+        yield from rows.iterator(_AT_ONCE)
+    else:
+        for start in range(0, len(only), _AT_ONCE):
+            yield from rows.filter(pk__in=only[start : start + _AT_ONCE])
+
+
+def _memo_key(version: SuiteVersion, answers: dict[int, object]) -> str:
+    """Which replies differ changes only with the suite's revision, its answers or the matcher."""
+    revision = Suite.objects.values_list("revision", flat=True).get(pk=version.suite_id)
+    digest = hashlib.sha256(repr(sorted(answers.items())).encode())
+    for source in sorted(Path(suites.__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    return f"outdated:{version.pk}:{revision}:{digest.hexdigest()}"
 
 
 @transaction.atomic

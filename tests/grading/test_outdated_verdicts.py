@@ -64,6 +64,22 @@ def test_they_are_listed_and_one_correction_changes_them(passes, client):
     assert "2kg" not in history
 
 
+def test_a_second_look_grades_only_those_that_differed(monkeypatch):
+    graded, match = [], AnswerKeys.match
+    monkeypatch.setattr(
+        AnswerKeys, "match", lambda keys, text: graded.append(text) or match(keys, text)
+    )
+    first = listed()
+    assert len(graded) > len(STORED)
+    graded.clear()
+    assert listed() == first
+    assert sorted(graded) == sorted(STORED)
+    with monkeypatch.context() as earlier:
+        earlier.setattr(AnswerKeys, "grade", lambda _, text: (0, None))
+        publish(answering("lime", GROSS, "It is not 2."))
+    assert len(listed()) == len(first) + 1
+
+
 def test_nothing_else_grades_them_again():
     correct("key", "demo", "net")
     publish(ROWS)
