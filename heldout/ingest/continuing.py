@@ -37,6 +37,8 @@ from heldout.stats.arrays import Floats, Mask
 
 # A file with more labels than this meets a run that has none as a whole, to keep the work linear.
 MOST_LABELS = 50
+# Fewer verdicts in a row than this are often the same by chance.
+_SHORTEST_RUN = 8
 
 
 class Evidence(IntEnum):
@@ -271,6 +273,8 @@ class _Search:
                 overlap = overlap and overlap._replace(
                     regraded=_count_regraded(taken(ours, clashes), taken(theirs, theirs_lone))
                 )
+        if not (overlap or holding.is_private or is_renamed):
+            overlap = self._rolled_on(own, ours, run)
         own_label = chosen_part(label)
         if differs and (own_label == chosen_part(run.label) or (run.is_alone and not own_label)):
             self._inquiry.contradicts.add(holding.upload)
@@ -336,6 +340,22 @@ class _Search:
             return None
         evidence = Evidence.FIRM if self._origin.shares_with(holding.origin) else Evidence.NONE
         return _Match(own[alike], rows[alike], evidence)
+
+    def _rolled_on(self, own: Rows, ours: Traits, run: _Run) -> _Match | None:
+        """A log of the last few runs begins with the whole runs that an earlier one ends with."""
+        theirs, rows = run.forms[0]
+        shortest = max(len(np.unique(theirs["task"])), _SHORTEST_RUN)
+        starts = np.flatnonzero(theirs["task"][: -shortest + 1] == ours["task"][0])
+        for start in starts[starts > 0][:MOST_LABELS].tolist():
+            mine, tail = own[: len(rows) - start], slice(start, None)
+            is_free = (self._result.rows[mine] == NEW).all() and (
+                self._copy_of[rows[tail]] < 0
+            ).all()
+            ending = {name: column[tail] for name, column in theirs.items()}
+            if is_free and _stands_at(0, ours, ending, np.zeros(len(own), bool)):
+                is_settled = self._origin.shares_with(run.holding.origin)
+                return _Match(mine, rows[tail], Evidence.FIRM if is_settled else Evidence.NONE)
+        return None
 
     def _conclude(self, label: str, run: _Run, match: _Match) -> None:
         holding, other = run.holding, run.holding.origin

@@ -120,6 +120,13 @@ def test_two_runs_that_are_merged_into_one_table(version, first, second, merged)
     assert passes()["alpha"][1] == 20
 
 
+def test_a_log_that_keeps_only_its_last_two_runs(version):
+    ingest(MONDAY + TUESDAY)
+    assert asks(later := TUESDAY + outcomes("alpha", "PFFFFFFFFF"))
+    ingest(later, "--same-run")
+    assert passes() == {"alpha": (15, 30)}
+
+
 def test_a_run_whose_ungraded_attempts_were_tried_again(version):
     ingest(MONDAY[:7] + marked(MONDAY[7:], outcome="ungraded"))
     assert asks(MONDAY)
