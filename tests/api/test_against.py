@@ -77,7 +77,7 @@ def test_what_cannot_be_compared_is_refused_with_its_cause(db):
         (ask(sam, rows, "nobody"), 404, "It has 'alpha'"),
         (ask(sam, rows + outcomes("beta", "P")), 400, "several profiles"),
         (ask(sam, outcomes("alpha", "U" * 20)), 400, "no graded attempt"),
-        (ask(sam, outcomes("alpha", "P" + "U" * 19)), 400, "for only 1 of 20 tasks"),
+        (ask(sam, outcomes("alpha", "F" + "U" * 19)), 400, "for only 1 of 20 tasks"),
         (ask(sam, rows, dry_run=False), 400, "is published"),
     ]:
         assert (response.status_code, words in response.json()["detail"]) == (status, True)

@@ -122,7 +122,8 @@ def test_two_runs_that_are_merged_into_one_table(version, first, second, merged)
 
 def test_a_log_that_keeps_only_its_last_two_runs(version):
     ingest(MONDAY + TUESDAY)
-    assert asks(later := TUESDAY + outcomes("alpha", "PFFFFFFFFF"))
+    later = TUESDAY + outcomes("alpha", "PFFFFFFFFF")
+    assert asks(later)
     ingest(later, "--same-run")
     assert passes() == {"alpha": (15, 30)}
 
