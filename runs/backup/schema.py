@@ -49,6 +49,9 @@ def prepare_empty_site(wanted: Migrations) -> None:
     plan = [step for step in pending if (step[0].app_label, step[0].name) in wanted]
     if plan:
         executor.migrate(leaves, plan)
+    if connection.vendor == "postgresql":
+        # A migration may have asked for checks at once, and the tables are loaded in any order.
+        _execute("SET CONSTRAINTS ALL DEFERRED")
     for table in GENERATED:
         _execute(f"DELETE FROM {table}")
 
