@@ -95,6 +95,10 @@ def test_each_stale_solution_passes_under_the_older_contract(suite, attempt):
     manifest.write_text(
         manifest.read_text().replace('"2026-12-16.endive"]', '"2025-02-24.acacia"]')
     )
+    # Under that contract the suite's own solutions are wrong, so it would not calibrate.
+    manifest.write_text(manifest.read_text().replace('"required"', '"optional"'))
+    for key in TASKS:
+        shutil.rmtree(suite / "tasks" / key / "solution")
     scores = attempt({key: solution(key, "stale") for key in TASKS})
     assert ends(scores, "outcome") == dict.fromkeys(TASKS, ("passed",))
 

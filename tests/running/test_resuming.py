@@ -107,13 +107,15 @@ def test_a_killed_run_leaves_no_service_and_no_folder(bubblewrap, site):
 @pytest.mark.slow
 def test_a_folder_takes_one_version_of_a_harness(bubblewrap, site):
     def run(version):
-        (site.folder / "version").write_text(version)
+        program.write_text(f'#!/bin/sh\ntest -n "$1" && echo {version} || echo 42\n')
+        program.chmod(0o755)
         return site.run(*RUN)
 
-    settings = 'settings.command = "echo 42"\nsettings.version_command = ["cat", "{}/version"]'
+    program = site.folder / "made-up-agent"
+    settings = 'settings.command = ["{0}"]\nsettings.version_command = ["{0}", "--version"]'
     files = {
         "suite.toml": HEADER + question("q"),
-        "profiles.toml": scripted("agent", settings.format(site.folder), harness="command"),
+        "profiles.toml": scripted("agent", settings.format(program), harness="command"),
         "scripted.py": "def agent(turn): return ''",
     }
     write(site.folder / "small", files)
