@@ -80,6 +80,8 @@ def test_a_second_look_grades_only_those_that_differed(monkeypatch):
     assert len(listed()) == len(first) + 1
 
 
+# `heldout verify` needs a transaction of its own.
+@pytest.mark.django_db(transaction=True)
 def test_nothing_else_grades_them_again():
     correct("key", "demo", "net")
     publish(ROWS)
