@@ -192,6 +192,7 @@ def stored_earlier(profile_id, **fields):
     return profile
 
 
+@pytest.mark.django_db(transaction=True)
 def test_what_was_stored_earlier_is_masked_everywhere_and_named_by_verify(db, client, tmp_path):
     make_suite()
     settings = {"model_args": {"api_key": SECRET}, "command": "inside-agent --fast"}
@@ -254,6 +255,7 @@ def test_the_library_shows_no_more_than_a_site(tmp_path):
 
 
 @pytest.mark.django_db
+@pytest.mark.django_db(transaction=True)
 def test_an_output_folder_that_ran_with_a_credential_opens_whole_without_it(tmp_path):
     spec = ProfileSpec(id="alpha", model="plum", settings={"model_args": {"api_key": KEY}})
     folder = tmp_path / "out"
