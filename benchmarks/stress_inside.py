@@ -46,12 +46,12 @@ def shape(slug: str) -> dict[str, float]:
     from django.test import Client
 
     from leaderboard.boards.build import cached_board
-    from leaderboard.boards.selection import Selection, moment_of
+    from leaderboard.boards.selection import Selection, suite_state
 
     get("/methodology/")
     start = f"/boards/{slug}/"
     with counting_builds() as builds:
-        found = {"build": seconds(lambda: cached_board(Selection(slug), moment_of(slug)))}
+        found = {"build": seconds(lambda: cached_board(Selection(slug), suite_state(slug)))}
         for path in (
             "/",
             f"/api/v1/boards/{slug}",
@@ -60,7 +60,7 @@ def shape(slug: str) -> dict[str, float]:
         ):
             get(path)
         get(f"{start}compare/?a=made-up-1&b=made-up-2")
-        tasks = cached_board(Selection(slug), moment_of(slug)).tasks
+        tasks = cached_board(Selection(slug), suite_state(slug)).tasks
         paths = {
             "badge": [f"{start}badges/made-up-{n}.svg" for n in range(9)],
             "task page": [f"{start}tasks/{task.id}/" for task in tasks[:9]],

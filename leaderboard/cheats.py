@@ -10,7 +10,7 @@ from heldout.boards.values import Board
 from heldout.formats.records import Cause, Outcome
 from heldout.stats.suspects import unlikely_passes
 from leaderboard.boards.build import cached_board
-from leaderboard.boards.selection import Selection, moment_of
+from leaderboard.boards.selection import Selection, suite_state
 from runs.models import Attempt, Run
 from runs.traces.lookup import AttemptPlace, signs_by_attempt
 from tasks.models import SuiteVersion, VersionTask
@@ -44,7 +44,7 @@ def cheat_flags(
     """
     found: dict[AttemptPlace, list[CheatFlag]] = defaultdict(list)
     slug = version.suite.slug
-    board = cached_board(Selection(slug, version.label), moment_of(slug))
+    board = cached_board(Selection(slug, version.label), suite_state(slug))
     signs, unlikely = signs_by_attempt(runs, at), _unlikely_cells(board)
     candidates = attempts.filter(until=None).exclude(cause=Cause.CHEATED)
     flagged_runs = candidates.filter(run__in={run for run, _ in signs})

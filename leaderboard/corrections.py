@@ -10,7 +10,7 @@ from heldout.boards.values import Board, PublicProfile, Row
 from heldout.faults import quoted
 from heldout.stats.basics import TOLERANCE
 from leaderboard.boards.build import build_board
-from leaderboard.boards.selection import Selection, moment_of
+from leaderboard.boards.selection import Selection, suite_state
 from runs import journal
 from runs.models import Effect, JournalLine
 from tasks.models import SuiteVersion
@@ -89,7 +89,7 @@ def _keys_told(line: JournalLine) -> Iterator[str]:
 def board_at(version: SuiteVersion, revision: int | None = None) -> Board:
     """Never cached, since the revision may yet be taken back."""
     slug = version.suite.slug
-    return build_board(Selection(slug, version.label, revision), moment_of(slug))
+    return build_board(Selection(slug, version.label, revision), suite_state(slug))
 
 
 def _noted(line: JournalLine, before: Board) -> Consequence:

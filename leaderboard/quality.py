@@ -9,7 +9,7 @@ from heldout.boards.values import Board
 from heldout.faults import counted
 from heldout.traces.context_use import how_often_read
 from leaderboard.boards.build import cached_board
-from leaderboard.boards.selection import Selection, moment_of
+from leaderboard.boards.selection import Selection, suite_state
 from leaderboard.cheats import attempts_that_count
 from runs.models import Run
 from runs.traces.lookup import traces_of
@@ -89,4 +89,4 @@ def context_reading(version: SuiteVersion) -> dict[str, str]:
 
 def _board_of(version: SuiteVersion) -> Board:
     slug = version.suite.slug
-    return cached_board(Selection(slug, version.label), moment_of(slug))
+    return cached_board(Selection(slug, version.label), suite_state(slug))

@@ -8,7 +8,7 @@ from heldout.boards.flags import Flag, Kind
 from heldout.formats.records import Outcome
 from heldout.suites.answers import AMBIGUOUS
 from leaderboard.boards.build import board_and_flags
-from leaderboard.boards.selection import Selection, moment_of
+from leaderboard.boards.selection import Selection, suite_state
 from leaderboard.cheats import attempts_that_count
 from runs.models import Attempt
 from tasks.models import SuiteVersion, VersionTask
@@ -44,7 +44,7 @@ class Suspects:
 
 def suspects_of(version: SuiteVersion) -> Suspects:
     slug = version.suite.slug
-    _, flags = board_and_flags(Selection(slug, version.label), moment_of(slug))
+    _, flags = board_and_flags(Selection(slug, version.label), suite_state(slug))
     shown = sorted(flags, key=lambda flag: flag.task)[:MOST_SHOWN]
     uses = VersionTask.objects.filter(version=version, task__public_id__in={f.task for f in shown})
     by_id = {use.task.public_id: use for use in uses.current().select_related("task")}

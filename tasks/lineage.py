@@ -46,7 +46,7 @@ class Lineage:
         base = self.base_of(version) if version.carry_from_id else None
         return [base, *self.sources_of(base)] if base else []
 
-    def heirs_of(self, version: SuiteVersion) -> list[SuiteVersion]:
+    def carried_into(self, version: SuiteVersion) -> list[SuiteVersion]:
         """The versions in which this one's attempts count, oldest first."""
         return [each for each in self.versions if version in self.sources_of(each)]
 

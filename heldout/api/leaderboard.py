@@ -15,11 +15,11 @@ from heldout.boards.analysis.change import check_coverage
 from heldout.boards.analysis.compare import Comparison, compare_profiles
 from heldout.boards.assemble import assemble_board
 from heldout.boards.document import ROW_COLUMNS, BoardDocument, BoardRow, board_document, flattened
-from heldout.boards.models import with_models
+from heldout.boards.model_cards import with_models
 from heldout.faults import Refused, read_file
 from heldout.ingest.local import LocalSuite
 from heldout.suites.manifest import ATTEMPT_RULES, AttemptRule
-from heldout.suites.models import load_models
+from heldout.suites.model_cards import load_models
 from heldout.suites.profiles import read_profiles
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from heldout.suites.terms import SuiteTerms
 
 
 @dataclass(frozen=True)
-class Heir:
+class LaterVersion:
     """The later version, into which attempts are carried."""
 
     terms: SuiteTerms
@@ -29,12 +29,12 @@ class Heir:
 
 
 class Carrying:
-    def __init__(self, source: Ledger, known: Ledger, heir: Heir) -> None:
-        self._source, self._known, self._heir = source, known, heir
+    def __init__(self, source: Ledger, known: Ledger, later: LaterVersion) -> None:
+        self._source, self._known, self._later = source, known, later
         # Of each of the source's uploads, what has not been carried yet.
         self.parts = list(self._lacking())
         # For each of the source's attempts, its row in `known`, NEW or LEFT_OUT.
-        self.links = linked_rows(source, known, heir.tasks)
+        self.links = linked_rows(source, known, later.tasks)
         self._is_held = source.held_by(self.parts)
         self._link_by_id()
         self._keep_to_limits()
@@ -80,7 +80,7 @@ class Carrying:
     def _lacking(self) -> Iterator[Holding]:
         had = {each.upload: each.sent.attempts["position"] for each in self._known.holdings}
         for holding in self._source.standing:
-            part = holding.at_tasks(self._heir.tasks)
+            part = holding.at_tasks(self._later.tasks)
             part = part.where(~np.isin(part.sent.attempts["position"], had.get(part.upload, [])))
             if (part.rows >= 0).any():
                 yield part
@@ -98,15 +98,15 @@ class Carrying:
 
     def _keep_to_limits(self) -> None:
         """The first attempts at a task count, as they would have if they had been sent here."""
-        if not self._heir.terms.counts_attempts:
+        if not self._later.terms.counts_attempts:
             return
         source = self._source.attempts.attempts
         new = in_counting_order(source[self._is_held & (self.links == NEW) & self._source.counts])
         there = self._known.attempts.attempts["task"][self._known.counts]
         places = places_among_equals(np.append(there, new["task"]))[len(there) :]
         most = {
-            task: self._heir.terms.most_attempts(self._heir.key_of[task]) or np.inf
-            for task in self._heir.tasks
+            task: self._later.terms.most_attempts(self._later.key_of[task]) or np.inf
+            for task in self._later.tasks
         }
         excess = new[places >= np.array([most[task] for task in new["task"].tolist()])]
         self.links[rows_named(source, names_of(excess))] = LEFT_OUT
@@ -128,17 +128,17 @@ class Carrying:
 
     def _grade(self) -> None:
         """Grades by this version's answers. Rulings carry over where the answers are unchanged."""
-        heir, attempts = self._heir, self.fresh.attempts
-        graded = [task for task in heir.tasks if heir.key_of[task] in heir.terms.answers]
+        later, attempts = self._later, self.fresh.attempts
+        graded = [task for task in later.tasks if later.key_of[task] in later.terms.answers]
         is_graded = np.isin(attempts["task"], graded)
         attempts["matched"][~is_graded] = np.nan
         for row in np.flatnonzero(is_graded & (attempts["cause"] != Cause.CHEATED)).tolist():
             attempt, answer = attempts[row], self.fresh.answers[row]
-            keys = heir.terms.answer_keys[heir.key_of[attempt["task"]]]
+            keys = later.terms.answer_keys[later.key_of[attempt["task"]]]
             is_own = np.isnan(attempt["matched"])
             if is_own and answer is None and attempt["outcome"] != Outcome.PASSED:
                 continue
-            if is_own or attempt["task"] not in heir.same_answers:
+            if is_own or attempt["task"] not in later.same_answers:
                 # A claimed pass with no answer, or with a redacted one, can only be ruled on.
                 attempt["matched"] = AMBIGUOUS if answer is None else keys.match(answer)
                 attempt["score"] = np.nan

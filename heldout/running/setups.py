@@ -31,7 +31,7 @@ from heldout.suites.conditions import RanWith
 from heldout.suites.documents import TomlTable, check_document
 from heldout.suites.folder import MANIFEST, digest_of
 from heldout.suites.manifest import Count
-from heldout.suites.models import ModelSpec, load_models
+from heldout.suites.model_cards import ModelSpec, load_models
 from heldout.suites.profiles import ProfileSpec, load_profiles, profile_place
 
 DIRECT = "direct"

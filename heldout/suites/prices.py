@@ -4,7 +4,7 @@ import re
 from datetime import UTC, date, datetime, time
 from typing import Any
 
-from heldout.suites.models import Price
+from heldout.suites.model_cards import Price
 
 # Harnesses' names for providers, where genai-prices has another.
 _PROVIDERS = {"bedrock": "aws", "azureai": "azure", "grok": "x-ai", "vertex": "google"}

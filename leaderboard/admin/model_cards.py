@@ -8,13 +8,13 @@ from django.contrib import admin, messages
 from heldout.credentials import mask_text
 from heldout.faults import Refused, counted
 from heldout.suites.documents import check_document
-from heldout.suites.models import Clearable, ModelSpec, Price, load_models
+from heldout.suites.model_cards import Clearable, ModelSpec, Price, load_models
 from leaderboard.admin.actions import Action, Done
 from leaderboard.admin.base import ReadingAdmin
 from leaderboard.admin.display import NOTHING, pairs
 from leaderboard.admin.site import site
 from runs.models import ModelCard, Profile
-from runs.profiles.models import set_models
+from runs.profiles.model_cards import set_models
 
 EFFECT = (
     "Every board shows these beside the profiles of this model, in its earlier revisions too. "

@@ -30,9 +30,9 @@ def board(request: HttpRequest, slug: str, query: Query[ListedQuery]) -> HttpRes
 
 def _download(what: str, format: str) -> View:
     def view(request: HttpRequest, slug: str, query: Query[ListedQuery]) -> HttpResponseBase:
-        selection, moment = admit(request, slug)
+        selection, state = admit(request, slug)
         with turn():
-            board = board_in_view(selection, moment)
+            board = board_in_view(selection, state)
             content = export_board(board, what, format)
         headers = {"Cache-Control": REVALIDATE, "Vary": "Accept-Encoding"}
         name = file_name(selection, f"{what}.{format}", board.revision)

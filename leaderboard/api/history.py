@@ -21,10 +21,10 @@ router = Router(tags=["boards"])
 )
 def history(request: HttpRequest, slug: str, page: int = 1, version: str = "") -> HttpResponseBase:
     """With the `version` of one that is private or unlisted, its revisions are listed too."""
-    _, moment = admit(request, slug)
+    _, state = admit(request, slug)
     return cached_response(
         request,
-        ("history.json", slug, page, moment),
-        lambda: TypeAdapter(History).dump_json(load_history(slug, moment, page)),
+        ("history.json", slug, page, state),
+        lambda: TypeAdapter(History).dump_json(load_history(slug, state, page)),
         "application/json",
     )

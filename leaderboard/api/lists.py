@@ -10,7 +10,7 @@ from pydantic_core import to_json
 from heldout.boards.analysis.overview import Overview, overview_of
 from heldout.boards.summary import Summary
 from leaderboard.api.reading import add_route
-from leaderboard.boards.gate import listed_moments
+from leaderboard.boards.gate import listed_states
 from leaderboard.boards.selection import Selection
 from leaderboard.boards.summaries import summaries_of
 from leaderboard.page_cache import cached_response
@@ -44,20 +44,20 @@ class OverviewQuery(Schema):
 
 
 def boards(request: HttpRequest) -> HttpResponseBase:
-    moments = listed_moments()
+    states = listed_states()
 
     def render() -> bytes:
-        return to_json(BoardList(boards=list(map(_listed, summaries_of(moments)[0])))) + b"\n"
+        return to_json(BoardList(boards=list(map(_listed, summaries_of(states)[0])))) + b"\n"
 
-    return cached_response(request, ("boards.json", *moments.items()), render, "application/json")
+    return cached_response(request, ("boards.json", *states.items()), render, "application/json")
 
 
 def overview(request: HttpRequest, query: Query[OverviewQuery]) -> HttpResponseBase:
-    moments, models = listed_moments(), sorted(set(query.model))
+    states, models = listed_states(), sorted(set(query.model))
     return cached_response(
         request,
-        ("overview.json", *models, *moments.items()),
-        lambda: to_json(overview_of(summaries_of(moments)[0], models)) + b"\n",
+        ("overview.json", *models, *states.items()),
+        lambda: to_json(overview_of(summaries_of(states)[0], models)) + b"\n",
         "application/json",
     )
 

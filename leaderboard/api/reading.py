@@ -52,11 +52,11 @@ def board_json(
     key: Hashable,
 ) -> HttpResponseBase:
     """`key` names the route, and all that `value` depends on beside the board."""
-    selection, moment = admit(request, slug)
+    selection, state = admit(request, slug)
     response = cached_response(
         request,
-        ("json", key, selection, moment),
-        lambda: to_json(value(board_in_view(selection, moment)), inf_nan_mode="null") + b"\n",
+        ("json", key, selection, state),
+        lambda: to_json(value(board_in_view(selection, state)), inf_nan_mode="null") + b"\n",
         "application/json",
     )
     view = request.path.partition(f"/boards/{slug}")[2].strip("/") or "ranking"

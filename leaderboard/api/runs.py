@@ -29,8 +29,8 @@ class RunsQuery(BoardQuery):
 def runs(
     request: HttpRequest, slug: str, profile_id: str, query: Query[RunsQuery]
 ) -> HttpResponseBase:
-    selection, moment = admit(request, slug)
-    key = (selection.whole, moment, profile_id, asked_page(vars(query)))
+    selection, state = admit(request, slug)
+    key = (selection.whole, state, profile_id, asked_page(vars(query)))
 
     def render() -> bytes:
         if not (found := re.fullmatch(NAME_PATTERN, profile_id) and runs_of(*key)):

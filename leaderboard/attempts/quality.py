@@ -12,7 +12,7 @@ from heldout.boards.analysis.quality import FINDINGS, FLAKY, TaskQuality
 from heldout.boards.refusals import NotShown
 from heldout.stats.items import FEWEST_PROFILES
 from leaderboard.attempts.access import is_owner
-from leaderboard.boards.selection import Selection, moment_of, resolve
+from leaderboard.boards.selection import Selection, resolve, suite_state
 from leaderboard.pages.links import board_url
 from leaderboard.portal.pages import signed_in
 from leaderboard.quality import context_reading, exposure_of, origins_of, quality_of
@@ -36,7 +36,7 @@ def quality_page(request: HttpRequest, user: User, slug: str) -> HttpResponse:
         raise Http404
     try:
         version, _, _ = resolve(
-            Selection(slug, request.GET.get("version") or None), moment_of(slug)
+            Selection(slug, request.GET.get("version") or None), suite_state(slug)
         )
     except NotShown:
         raise Http404 from None

@@ -22,7 +22,7 @@ from leaderboard.attempts.steps import block, page_with
 from leaderboard.attempts.verdicts import words_for
 from leaderboard.boards.build import board_in_view
 from leaderboard.boards.gate import admit
-from leaderboard.boards.selection import Moment, Selection, resolve
+from leaderboard.boards.selection import Selection, SuiteState, resolve
 from leaderboard.cheats import cheat_flags
 from leaderboard.pages.links import board_url
 from leaderboard.portal.pages import private, signed_in
@@ -60,11 +60,11 @@ class AnswerGroup:
 def task_page(request: HttpRequest, slug: str, task_id: str) -> HttpResponse:
     """A board's cells lead here for everyone, so anyone else is sent on to the public page."""
     try:
-        selection, moment = admit(request, slug)
+        selection, state = admit(request, slug)
         if not is_owner(request.user):
-            place_of_task(board_in_view(selection, moment), task_id)
+            place_of_task(board_in_view(selection, state), task_id)
             return redirect(board_url(selection, "task", task_id))
-        task = _find_task(selection, moment, task_id)
+        task = _find_task(selection, state, task_id)
     except NotShown:
         raise Http404 from None
     attempts = Attempt.objects.filter(entry__version=task.version, task=task.task).current()
@@ -120,8 +120,8 @@ def pair_page(request: HttpRequest, user: User, slug: str, task_id: str) -> Http
     return render(request, "attempts/pair.html", {"sides": pages, "first": sides[0]})
 
 
-def _find_task(selection: Selection, moment: Moment, task_id: str) -> VersionTask:
-    version, _, _ = resolve(selection, moment)
+def _find_task(selection: Selection, state: SuiteState, task_id: str) -> VersionTask:
+    version, _, _ = resolve(selection, state)
     if not task_id.isprintable():
         raise Http404
     posed = VersionTask.objects.filter(version=version).current()

@@ -15,7 +15,7 @@ from heldout.boards.totals import CellTotals
 from heldout.boards.values import Board
 from leaderboard.boards.profiles import public_profiles
 from leaderboard.boards.provenance import provenance_by_profile
-from leaderboard.boards.selection import Moment, Selection, resolve
+from leaderboard.boards.selection import Selection, SuiteState, resolve
 from leaderboard.boards.tasks import load_tasks, tasks_set_aside
 from runs.models import Profile
 from runs.scoring.answer_keys import load_answer_key_totals
@@ -38,40 +38,40 @@ BOARDS = LRUCache[Hashable, Board](224 * 2**20, _size_of)
 _building = Condition()
 
 
-def cached_board(selection: Selection, moment: Moment) -> Board:
+def cached_board(selection: Selection, state: SuiteState) -> Board:
     """Lets every page and export of one board share a single build, whatever address names it."""
     if selection.version is not None or selection.revision is not None:
-        version, revision, versions = resolve(selection, moment)
-        is_latest = revision == resolve(Selection(selection.slug, version.label), moment)[1]
+        version, revision, versions = resolve(selection, state)
+        is_latest = revision == resolve(Selection(selection.slug, version.label), state)[1]
         label = None if is_latest and version == versions[-1] else version.label
         selection = replace(selection, version=label, revision=None if is_latest else revision)
     if selection.category is not None:
         # So that a made-up one is refused without loading anything.
         whole = shared_board(
-            Selection(selection.slug, selection.version, selection.revision), moment
+            Selection(selection.slug, selection.version, selection.revision), state
         )
         if selection.category not in whole.categories:
             in_category(dict(enumerate(whole.tasks)), selection.category, list(whole.categories))
-    return shared_board(selection, moment)
+    return shared_board(selection, state)
 
 
-@cached(BOARDS, key=lambda selection, moment: (selection, moment), condition=_building)
-def shared_board(selection: Selection, moment: Moment) -> Board:
+@cached(BOARDS, key=lambda selection, state: (selection, state), condition=_building)
+def shared_board(selection: Selection, state: SuiteState) -> Board:
     # Drop the boards cached before this revision, to make room for building the new one.
     with _building:
         for key in list(BOARDS):
-            other, then = cast(tuple[Selection, Moment], key)
-            if other.slug == selection.slug and then.revision < moment.revision:
+            other, then = cast(tuple[Selection, SuiteState], key)
+            if other.slug == selection.slug and then.revision < state.revision:
                 del BOARDS[key]
-    return build_board(selection, moment)
+    return build_board(selection, state)
 
 
-def board_in_view(selection: Selection, moment: Moment) -> Board:
+def board_in_view(selection: Selection, state: SuiteState) -> Board:
     """With only the rows that the visitor has asked for, in their order.
 
     All of the selection is checked, since links repeat it and it may be a guess at a secret.
     """
-    board = cached_board(selection.whole, moment)
+    board = cached_board(selection.whole, state)
     for side in "ab":
         if profile_id := getattr(selection, side):
             place_of(board, profile_id, side)
@@ -79,18 +79,18 @@ def board_in_view(selection: Selection, moment: Moment) -> Board:
 
 
 def build_board(
-    selection: Selection, moment: Moment, stored: Mapping[str, CellTotals] | None = None
+    selection: Selection, state: SuiteState, stored: Mapping[str, CellTotals] | None = None
 ) -> Board:
     """`stored` stands in for the published totals, to show what a change would do."""
-    return board_and_flags(selection, moment, stored)[0]
+    return board_and_flags(selection, state, stored)[0]
 
 
 def board_and_flags(
-    selection: Selection, moment: Moment, stored: Mapping[str, CellTotals] | None = None
+    selection: Selection, state: SuiteState, stored: Mapping[str, CellTotals] | None = None
 ) -> tuple[Board, list[Flag]]:
     """The flags name tasks and profiles together, and are for admins only."""
-    version, revision, versions = resolve(selection, moment)
-    embargo = embargo_on(version, moment.today, None if moment.closed else versions)
+    version, revision, versions = resolve(selection, state)
+    embargo = embargo_on(version, state.today, None if state.closed else versions)
     if embargo and embargo.version not in [each.label for each in versions]:
         embargo = replace(embargo, version=version.label)
     tasks = load_tasks(version, revision)

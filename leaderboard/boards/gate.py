@@ -18,7 +18,7 @@ from django.utils import timezone
 
 from heldout.boards.refusals import NotAuthenticated, NotFound
 from heldout.suites.documents import NAME_PATTERN
-from leaderboard.boards.selection import NO_BOARD, Moment, Selection, resolve
+from leaderboard.boards.selection import NO_BOARD, Selection, SuiteState, resolve
 from leaderboard.site.middleware import keep_private
 from runs.models import Profile, ShareLink
 from runs.uploads import tokens
@@ -42,45 +42,45 @@ class _Version(NamedTuple):
     until: int | None
 
 
-def admit(request: HttpRequest, slug: str) -> tuple[Selection, Moment]:
+def admit(request: HttpRequest, slug: str) -> tuple[Selection, SuiteState]:
     """What the request asks for, and how much of the suite it may see. Raises NotFound."""
     selection = Selection.parse(slug, request.GET)
-    return selection, moment_for(selection, partial(_is_entrusted, request, slug))
+    return selection, state_for(selection, partial(_is_entrusted, request, slug))
 
 
-def moment_for(selection: Selection, is_entrusted: Callable[[], bool]) -> Moment:
+def state_for(selection: Selection, is_entrusted: Callable[[], bool]) -> SuiteState:
     """The narrowest view of the suite that includes the selection. Raises NotFound."""
     slug = selection.slug if re.fullmatch(NAME_PATTERN, selection.slug) else ""
     versions = _versions(SuiteVersion.objects.filter(suite__slug=slug))[slug]
-    open_to_all = [m for m in (_moment(versions, LISTED), _moment(versions, ADDRESSED)) if m]
-    for moment in dict.fromkeys(open_to_all):
-        if _holds(moment, selection):
-            return moment
+    open_to_all = [m for m in (_state(versions, LISTED), _state(versions, ADDRESSED)) if m]
+    for state in dict.fromkeys(open_to_all):
+        if _holds(state, selection):
+            return state
     if is_entrusted() and versions:
-        return Moment(versions[0].suite_revision, timezone.now().date())
+        return SuiteState(versions[0].suite_revision, timezone.now().date())
     if open_to_all:
         # Gives the same refusal as if the private versions did not exist.
         resolve(selection, open_to_all[0])
     raise NotFound(NO_BOARD)
 
 
-def listed_moments() -> dict[str, Moment]:
+def listed_states() -> dict[str, SuiteState]:
     """By slug, the suites that a list may name."""
     found = _versions(SuiteVersion.objects.order_by("suite__slug", "pk"))
-    return {slug: m for slug, versions in found.items() if (m := _moment(versions, LISTED))}
+    return {slug: m for slug, versions in found.items() if (m := _state(versions, LISTED))}
 
 
-def admit_to_profile(request: HttpRequest, profile_id: str) -> dict[str, Moment]:
+def admit_to_profile(request: HttpRequest, profile_id: str) -> dict[str, SuiteState]:
     """The suites in which the request may see the profile's results. Raises NotFound."""
     known = Profile.objects.filter(pk=profile_id if re.fullmatch(NAME_PATTERN, profile_id) else "")
     if known.exists() and not _is_secret(known, Suite.objects.none()):
-        return listed_moments()
+        return listed_states()
     entrusted = entrusted_suites(request)
     is_own = isinstance(request.user, User) and known.filter(standing__owner=request.user).exists()
     if is_own or (known.exists() and not _is_secret(known, entrusted)):
         keep_private(request)
         today = timezone.now().date()
-        return {suite.slug: Moment(suite.revision, today) for suite in entrusted}
+        return {suite.slug: SuiteState(suite.revision, today) for suite in entrusted}
     raise NotFound("There is no profile with that ID.")
 
 
@@ -127,7 +127,7 @@ def _versions(stored: QuerySet[SuiteVersion]) -> defaultdict[str, list[_Version]
     return found
 
 
-def _moment(versions: list[_Version], shown: Collection[str]) -> Moment | None:
+def _state(versions: list[_Version], shown: Collection[str]) -> SuiteState | None:
     if not any(each.visibility in shown for each in versions):
         return None
     closed = {
@@ -137,14 +137,14 @@ def _moment(versions: list[_Version], shown: Collection[str]) -> Moment | None:
         for each in versions
         if each.visibility not in shown or each.since is not None
     }
-    return Moment(versions[0].suite_revision, timezone.now().date(), tuple(sorted(closed)))
+    return SuiteState(versions[0].suite_revision, timezone.now().date(), tuple(sorted(closed)))
 
 
-def _holds(moment: Moment, selection: Selection) -> bool:
-    if not moment.closed or (selection.version, selection.revision) == (None, None):
+def _holds(state: SuiteState, selection: Selection) -> bool:
+    if not state.closed or (selection.version, selection.revision) == (None, None):
         return True
     try:
-        resolve(selection, moment)
+        resolve(selection, state)
     except NotFound:
         return False
     return True

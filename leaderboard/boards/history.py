@@ -9,7 +9,7 @@ from typing import Any
 
 from heldout.boards.refusals import NotFound
 from heldout.boards.values import OPERATOR, Board
-from leaderboard.boards.selection import Moment
+from leaderboard.boards.selection import SuiteState
 from runs.models import JournalLine, Profile
 from runs.visibility import private_profiles
 from tasks.embargo import embargo_on
@@ -54,8 +54,8 @@ class History:
     has_private_revisions: bool = False
 
 
-def load_history(slug: str, moment: Moment, page: int) -> History:
-    lines = moment.lines(slug).order_by("-revision")
+def load_history(slug: str, state: SuiteState, page: int) -> History:
+    lines = state.lines(slug).order_by("-revision")
     pages = math.ceil(lines.count() / EVENTS_PER_PAGE)
     if not 1 <= page <= pages:
         raise NotFound(f"This history has no such page. Its last is {pages}.")
@@ -64,29 +64,29 @@ def load_history(slug: str, moment: Moment, page: int) -> History:
         *("upload", "upload__submitter__username", "effect__rates"),
     )[(page - 1) * EVENTS_PER_PAGE : page * EVENTS_PER_PAGE]
     versions = list(SuiteVersion.objects.filter(suite__slug=slug))
-    embargoed = {each.label for each in versions if embargo_on(each, moment.today, versions)}
-    hidden = {each.label for each in versions if moment.opens_at(each) > moment.revision}
+    embargoed = {each.label for each in versions if embargo_on(each, state.today, versions)}
+    hidden = {each.label for each in versions if state.opens_at(each) > state.revision}
     # One that left the board before its launch can still be retired or redacted afterwards.
-    secrets = private_profiles(Suite.objects.none()) if moment.closed else Profile.objects.none()
+    secrets = private_profiles(Suite.objects.none()) if state.closed else Profile.objects.none()
     unnamed = set(secrets.values_list("pk", flat=True))
     events = (
         _event(row, hidden, embargoed=row["version__label"] in embargoed)
         for row in rows
         if row["details"].get("profile") not in unnamed
     )
-    launched = any(until <= moment.revision for *_, until in moment.closed)
-    return History(slug, moment.latest(slug), page, pages, tuple(events), launched)
+    launched = any(until <= state.revision for *_, until in state.closed)
+    return History(slug, state.latest(slug), page, pages, tuple(events), launched)
 
 
-def later_corrections(board: Board, moment: Moment) -> list[tuple[int, int]]:
+def later_corrections(board: Board, state: SuiteState) -> list[tuple[int, int]]:
     """The first corrections to the board since its revision, and their pages of the history."""
-    later = moment.lines(board.slug).filter(revision__gt=board.revision)
+    later = state.lines(board.slug).filter(revision__gt=board.revision)
     version = SuiteVersion.objects.get(suite__slug=board.slug, label=board.version)
     lines = version.journal.filter(
-        action__in=JournalLine.CORRECTIONS, revision__range=(board.revision + 1, moment.revision)
+        action__in=JournalLine.CORRECTIONS, revision__range=(board.revision + 1, state.revision)
     )
     # One that was made while the board was hidden became public with the next launch.
-    made = {moment.opens_at(version, n) for n in lines.values_list("revision", flat=True)}
+    made = {state.opens_at(version, n) for n in lines.values_list("revision", flat=True)}
     revisions = sorted(made)[:SHOWN_CORRECTIONS]
     return [(n, 1 + later.filter(revision__gt=n).count() // EVENTS_PER_PAGE) for n in revisions]
 

@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 
 from heldout.boards.values import Board, Row
 from leaderboard.boards.build import build_board
-from leaderboard.boards.selection import Selection, moment_of
+from leaderboard.boards.selection import Selection, suite_state
 from runs.ingest.waiting import refresh
 from runs.models import Upload
 from runs.scoring.totals import cells_by_profile
@@ -75,10 +75,10 @@ def _preview(upload: Upload, proposed: ProposedCells) -> Preview | None:
     if not merged:
         return None
     version = upload.version
-    selection, moment = Selection(version.suite.slug, version.label), moment_of(version.suite.slug)
-    current = cells_by_profile(version, moment.revision)
+    selection, state = Selection(version.suite.slug, version.label), suite_state(version.suite.slug)
+    current = cells_by_profile(version, state.revision)
     own, before, after = (
-        build_board(selection, moment, cells)
+        build_board(selection, state, cells)
         for cells in (alone, current, ChainMap(merged, current))  # type: ignore[arg-type]
     )
     own_rows, rows_before = _by_profile(own), _by_profile(before)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from django.db.models import QuerySet
 
 from heldout.boards.analysis.settings import public_details
-from heldout.boards.models import with_details
+from heldout.boards.model_cards import with_details
 from heldout.boards.values import ProfileDetails, PublicProfile
 from heldout.credentials import mask_text
 from runs.models import JournalLine, ModelCard, Profile

@@ -11,7 +11,7 @@ from heldout.boards.columns import BATCH, Attempts, unknown_attempts
 from heldout.boards.runs import ProfileRuns, RunFacts, listed_run, scored_runs
 from heldout.boards.tasks import Tasks, in_category, open_categories
 from heldout.boards.values import OPERATOR
-from leaderboard.boards.selection import Moment, Selection, resolve
+from leaderboard.boards.selection import Selection, SuiteState, resolve
 from leaderboard.boards.tasks import load_tasks
 from runs.models import Attempt, Run
 from tasks.embargo import embargo_on
@@ -23,13 +23,15 @@ _COLUMNS = ("task", "position", "number", "outcome", "score", "turns", "finished
 
 
 @cached(LRUCache(1000), condition=Condition())
-def runs_of(selection: Selection, moment: Moment, profile_id: str, page: int) -> ProfileRuns | None:
+def runs_of(
+    selection: Selection, state: SuiteState, profile_id: str, page: int
+) -> ProfileRuns | None:
     """None if the profile has no attempt at the tasks in view."""
-    version, revision, versions = resolve(selection, moment)
-    embargoed = bool(embargo_on(version, moment.today, None if moment.closed else versions))
+    version, revision, versions = resolve(selection, state)
+    embargoed = bool(embargo_on(version, state.today, None if state.closed else versions))
     tasks = load_tasks(version, revision)
     tasks = in_category(tasks, selection.category, open_categories(tasks, embargoed))
-    found = _load(version, revision, moment, profile_id, tasks)
+    found = _load(version, revision, state, profile_id, tasks)
     if not found:
         return None
     numbered = list(enumerate(sorted(found, key=lambda run: run.date), 1))
@@ -59,7 +61,7 @@ def runs_of(selection: Selection, moment: Moment, profile_id: str, page: int) ->
 
 
 def _load(
-    version: SuiteVersion, revision: int, moment: Moment, profile_id: str, tasks: Tasks
+    version: SuiteVersion, revision: int, state: SuiteState, profile_id: str, tasks: Tasks
 ) -> list[RunFacts]:
     """In the order of their arrival. A run that came in several uploads is one run."""
     stored = Run.objects.filter(entry__version=version, entry__profile=profile_id).at(revision)
@@ -78,7 +80,7 @@ def _load(
         RunFacts(
             attempts=np.concatenate(held),
             # What came before a launch became public with it.
-            published_at=dates[moment.opens_at(version, own[0]["since"])],
+            published_at=dates[state.opens_at(version, own[0]["since"])],
             submitters=sorted({part["upload__submitter__username"] or OPERATOR for part in own}),
             by_owner=all(part["upload__by_owner"] for part in own),
             verified=all((part["verified_since"] or revision + 1) <= revision for part in own),

@@ -63,7 +63,7 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Moment:
+class SuiteState:
     """All that a suite's boards depend on: while it stays the same, so do they."""
 
     revision: int
@@ -95,28 +95,30 @@ class Moment:
         return int(self.lines(slug).aggregate(last=Max("revision"))["last"] or 0)
 
 
-def moment_of(slug: str) -> Moment:
+def suite_state(slug: str) -> SuiteState:
     """With nothing closed. Whatever a visitor can reach asks the gate instead."""
     if re.fullmatch(NAME_PATTERN, slug):
         for revision in Suite.objects.filter(slug=slug).values_list("revision", flat=True):
-            return Moment(revision, timezone.now().date())
+            return SuiteState(revision, timezone.now().date())
     raise NotFound(NO_BOARD)
 
 
-def resolve(selection: Selection, moment: Moment) -> tuple[SuiteVersion, int, list[SuiteVersion]]:
+def resolve(
+    selection: Selection, state: SuiteState
+) -> tuple[SuiteVersion, int, list[SuiteVersion]]:
     """The chosen version, its last revision up to the chosen one, and the versions on view."""
-    latest = moment.latest(selection.slug)
+    latest = state.latest(selection.slug)
     revision = latest if selection.revision is None else selection.revision
     if revision > latest:
         raise NotFound(f"This board has no such revision. Its latest is {latest}.")
     stored = SuiteVersion.objects.filter(suite__slug=selection.slug)
-    versions = [version for version in stored if moment.opens_at(version) <= latest]
+    versions = [version for version in stored if state.opens_at(version) <= latest]
     if not versions:
         raise NotFound("This suite has no version yet.")
     version = _choose_version(selection, versions)
-    if revision < (first := moment.opens_at(version)):
+    if revision < (first := state.opens_at(version)):
         raise NotFound(f"That version begins at revision {first}.")
-    if moment.opens_at(version, revision) != revision:
+    if state.opens_at(version, revision) != revision:
         raise NotFound("This board has no such revision.")
     # Naming the version's own last change makes the number a permalink by itself.
     changes = version.journal.filter(revision__lte=revision).order_by("-revision")

@@ -5,7 +5,7 @@ from heldout.boards.analysis.compare import place_of
 from heldout.boards.refusals import BadParameter, Withheld, listed
 from heldout.formats.options import SKIP
 from leaderboard.boards.build import build_board, cached_board
-from leaderboard.boards.selection import Selection, moment_of
+from leaderboard.boards.selection import Selection, suite_state
 from runs.ingest.waiting import refresh
 from runs.models import Upload
 from runs.uploads.proposals import proposed_cells
@@ -24,12 +24,12 @@ def change_against(upload: Upload, against: str) -> Change:
             "a comparison before that would be a free test of a guess."
         )
     slug = upload.version.suite.slug
-    selection, moment = Selection(slug, upload.version.label), moment_of(slug)
-    board = cached_board(selection, moment)
+    selection, state = Selection(slug, upload.version.label), suite_state(slug)
+    board = cached_board(selection, state)
     old = Side(f"{against} on {slug}", board, place_of(board, against, "against"))
     profile = _only_profile(upload)
     if profile in proposed.alone:
-        new = Side(f"{profile} in this upload", build_board(selection, moment, proposed.alone), 0)
+        new = Side(f"{profile} in this upload", build_board(selection, state, proposed.alone), 0)
     elif profile in (on_board := [row.profile.id for row in board.rows]):
         # The board has all of these attempts already, so their row speaks for them.
         new = Side(f"{profile} on {slug}", board, on_board.index(profile))

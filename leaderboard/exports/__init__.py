@@ -6,7 +6,7 @@ from heldout.boards.document import board_document
 from heldout.boards.refusals import BadParameter, listed
 from heldout.boards.values import Board
 from leaderboard.boards.build import build_board
-from leaderboard.boards.gate import moment_for
+from leaderboard.boards.gate import state_for
 from leaderboard.boards.selection import Selection
 from leaderboard.exports.encoding import as_csv, as_json
 from leaderboard.exports.tables import VIEWS, attempts_table, cells_table, rows_table
@@ -29,7 +29,7 @@ def export(
     """Streams an export. Any refusal is raised by this call, before the first byte."""
     chosen = {"version": version, "revision": revision, "category": category, "attempts": attempts}
     selection = Selection.parse(slug, chosen)
-    board = build_board(selection, moment_for(selection, is_entrusted=lambda: True))
+    board = build_board(selection, state_for(selection, is_entrusted=lambda: True))
     return export_board(board, what, format)
 
 

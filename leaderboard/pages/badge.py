@@ -10,7 +10,7 @@ from heldout.boards.refusals import NotFound
 from heldout.boards.values import Board, Row
 from leaderboard.boards.build import cached_board
 from leaderboard.boards.gate import admit
-from leaderboard.boards.selection import Moment, Selection
+from leaderboard.boards.selection import Selection, SuiteState
 from leaderboard.page_cache import cached_response
 from leaderboard.pages.errors import public_page
 from leaderboard.pages.rendering import render_page
@@ -21,23 +21,23 @@ PADDING = 7
 
 @public_page
 def badge(request: HttpRequest, slug: str, profile_id: str) -> HttpResponse:
-    selection, moment = admit(request, slug)
+    selection, state = admit(request, slug)
     return cached_response(
         request,
-        ("badge", selection.whole, moment, profile_id),
-        lambda: _render(_board_with(profile_id, selection.whole, moment), profile_id),
+        ("badge", selection.whole, state, profile_id),
+        lambda: _render(_board_with(profile_id, selection.whole, state), profile_id),
         "image/svg+xml; charset=utf-8",
     )
 
 
-def _board_with(profile_id: str, selection: Selection, moment: Moment) -> Board:
+def _board_with(profile_id: str, selection: Selection, state: SuiteState) -> Board:
     """With no version named, the newest that has the profile, so that a badge outlives one."""
-    board = cached_board(selection, moment)
+    board = cached_board(selection, state)
     is_free = (selection.version, selection.revision) == (None, None)
     for label in board.versions[-2::-1] if is_free else ():
         if any(row.profile.id == profile_id for row in board.rows):
             break
-        board = cached_board(replace(selection, version=label), moment)
+        board = cached_board(replace(selection, version=label), state)
     return board
 
 

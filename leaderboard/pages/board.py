@@ -34,11 +34,11 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
 @public_page
 def ticked(request: HttpRequest, slug: str) -> HttpResponse:
     """Redirects the ranking's checkbox form to the address of the chosen view."""
-    selection, moment = admit(request, slug)
+    selection, state = admit(request, slug)
     route, chosen = request.GET.get("to", ""), list(dict.fromkeys(request.GET.getlist("ticked")))
     if route not in TABS:
         raise BadParameter("The parameter 'to' should name one of the board's pages.")
-    board = board_in_view(selection, moment).whole
+    board = board_in_view(selection, state).whole
     for profile_id in chosen:
         place_of(board, profile_id, "ticked")
     if route == "compare" and 0 < len(chosen) <= 2:

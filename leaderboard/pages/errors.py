@@ -14,7 +14,7 @@ from django.views.decorators.http import require_safe
 
 from heldout.boards.refusals import NotFound, NotShown
 from heldout.disk import NO_ROOM, DiskFull
-from leaderboard.boards.gate import moment_for
+from leaderboard.boards.gate import state_for
 from leaderboard.boards.selection import NO_BOARD, Selection
 from leaderboard.pages.links import board_url
 from leaderboard.pages.rendering import render_page
@@ -34,7 +34,7 @@ HEADINGS = {
     HTTPStatus.REQUEST_ENTITY_TOO_LARGE: "Too large",
     HTTPStatus.NOT_FOUND: "Not found",
     HTTPStatus.INTERNAL_SERVER_ERROR: "Something went wrong",
-    HTTPStatus.SERVICE_UNAVAILABLE: "Back in a moment",
+    HTTPStatus.SERVICE_UNAVAILABLE: "Back in a state",
     HTTPStatus.INSUFFICIENT_STORAGE: "No room for the file",
 }
 
@@ -86,7 +86,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
     if isinstance(error, OSError) and request.content_type == "multipart/form-data":
         # A form's files go to the temporary folder before any view sees them.
         return store_unavailable(request, StoreUnavailable(error))
-    message = "The fault is on our side, and has been logged. Please try again in a moment."
+    message = "The fault is on our side, and has been logged. Please try again in a state."
     return _error(request, HTTPStatus.INTERNAL_SERVER_ERROR, message)
 
 
@@ -95,7 +95,7 @@ def database_unavailable(request: HttpRequest, error: Exception) -> HttpResponse
         return _disk_full(request, "The disk of the site's database is full.")
     # Without the error's own text, which may quote a row.
     cause = f"The database cannot be used: {type(error.__cause__ or error).__name__}"
-    message = "The site's database cannot be used just now. Try again in a moment."
+    message = "The site's database cannot be used just now. Try again in a state."
     return _outage(request, HTTPStatus.SERVICE_UNAVAILABLE, message, cause)
 
 
@@ -135,7 +135,7 @@ def _log_once(cause: str, minute: int) -> None:
 def _board_url(slug: str) -> str | None:
     """Only if anyone may see such a board, so that a visitor's text is never repeated."""
     try:
-        moment_for(Selection(slug), is_entrusted=lambda: False)
+        state_for(Selection(slug), is_entrusted=lambda: False)
     except NotFound:
         return None
     return board_url(Selection(slug))

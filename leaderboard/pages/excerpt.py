@@ -9,7 +9,7 @@ from heldout.boards.analysis.listing import just_these
 from heldout.boards.values import Board, Row
 from heldout.faults import counted
 from leaderboard.boards.history import later_corrections
-from leaderboard.boards.selection import Moment
+from leaderboard.boards.selection import SuiteState
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Excerpt:
     """The rows of an embed, a picture, a table to copy or a link preview."""
 
     board: Board
-    moment: Moment
+    state: SuiteState
 
     def of(self, rows: Sequence[Row]) -> "Excerpt":
         return replace(self, board=just_these(self.board, rows))
@@ -42,7 +42,7 @@ class Excerpt:
 
     @cached_property
     def correction(self) -> str:
-        later = [revision for revision, _ in later_corrections(self.board, self.moment)]
+        later = [revision for revision, _ in later_corrections(self.board, self.state)]
         if not later:
             return ""
         when = f"{'first ' * (len(later) > 1)}in revision {later[0]}"

@@ -17,7 +17,7 @@ from leaderboard.boards.build import cached_board
 from leaderboard.boards.gate import admit
 from leaderboard.boards.history import Event, History, load_history
 from leaderboard.boards.profiles import public_profiles
-from leaderboard.boards.selection import Moment, Selection, asked_page
+from leaderboard.boards.selection import Selection, SuiteState, asked_page
 from leaderboard.page_cache import cached_response
 from leaderboard.pages.errors import public_page
 from leaderboard.pages.layout import View, board_page
@@ -31,7 +31,7 @@ def history(request: HttpRequest, slug: str) -> HttpResponse:
     page = asked_page(request.GET)
 
     def context(view: View) -> dict[str, object]:
-        found, selection = load_history(slug, view.moment, page), view.selection
+        found, selection = load_history(slug, view.state, page), view.selection
         return {
             "history": found,
             "profile_names": _names(found),
@@ -44,15 +44,15 @@ def history(request: HttpRequest, slug: str) -> HttpResponse:
 
 @public_page
 def feed(request: HttpRequest, slug: str) -> HttpResponse:
-    selection, moment = admit(request, slug)
+    selection, state = admit(request, slug)
     selection = Selection(slug, selection.version)
-    key = ("feed", selection, moment)
-    return cached_response(request, key, lambda: _feed(selection, moment), Atom1Feed.content_type)
+    key = ("feed", selection, state)
+    return cached_response(request, key, lambda: _feed(selection, state), Atom1Feed.content_type)
 
 
-def _feed(selection: Selection, moment: Moment) -> bytes:
-    slug, board = selection.slug, cached_board(selection, moment)
-    found = load_history(slug, moment, 1)
+def _feed(selection: Selection, state: SuiteState) -> bytes:
+    slug, board = selection.slug, cached_board(selection, state)
+    found = load_history(slug, state, 1)
     names, page = _names(found), absolute(board_url(selection, "history"))
     atom = Atom1Feed(
         _in_xml(f"{board.title}: history"),

@@ -8,8 +8,8 @@ from django.urls import reverse
 
 from heldout.boards.analysis.overview import overview_of
 from heldout.boards.summary import Summary
-from leaderboard.boards.gate import listed_moments
-from leaderboard.boards.selection import Moment, Selection
+from leaderboard.boards.gate import listed_states
+from leaderboard.boards.selection import Selection, SuiteState
 from leaderboard.boards.summaries import summaries_of
 from leaderboard.page_cache import REVALIDATE, cached_response
 from leaderboard.pages.errors import public_page
@@ -22,13 +22,13 @@ MOST_ADDRESSES = 50_000
 
 @public_page
 def home(request: HttpRequest) -> HttpResponse:
-    moments, models = listed_moments(), sorted(set(request.GET.getlist("model")))
+    states, models = listed_states(), sorted(set(request.GET.getlist("model")))
 
     def render() -> bytes:
-        boards, broken = summaries_of(moments)
+        boards, broken = summaries_of(states)
         return render_page("home.html", boards=boards, broken=broken, **_overview(boards, models))
 
-    return cached_response(request, ("home", *models, *moments.items()), render)
+    return cached_response(request, ("home", *models, *states.items()), render)
 
 
 def _overview(boards: Sequence[Summary], models: list[str]) -> dict[str, object]:
@@ -52,16 +52,16 @@ def _overview(boards: Sequence[Summary], models: list[str]) -> dict[str, object]
 
 @public_page
 def sitemap(request: HttpRequest) -> HttpResponse:
-    moments, content_type = listed_moments(), "application/xml; charset=utf-8"
+    states, content_type = listed_states(), "application/xml; charset=utf-8"
     if "://" not in absolute("/"):
         # A sitemap needs whole addresses, and one made from the Host header must not be kept.
-        return HttpResponse(_sitemap(moments, request.build_absolute_uri("/")[:-1]), content_type)
-    key = ("sitemap", *moments.items())
-    return cached_response(request, key, lambda: _sitemap(moments, ""), content_type)
+        return HttpResponse(_sitemap(states, request.build_absolute_uri("/")[:-1]), content_type)
+    key = ("sitemap", *states.items())
+    return cached_response(request, key, lambda: _sitemap(states, ""), content_type)
 
 
-def _sitemap(moments: Mapping[str, Moment], start: str) -> bytes:
-    boards, _ = summaries_of(moments)
+def _sitemap(states: Mapping[str, SuiteState], start: str) -> bytes:
+    boards, _ = summaries_of(states)
     days = dict.fromkeys([reverse("home"), reverse("methodology")])
     for board in boards:
         days |= {

@@ -13,7 +13,7 @@ from heldout.boards.values import Board
 from leaderboard.boards.build import board_in_view
 from leaderboard.boards.gate import admit
 from leaderboard.boards.history import later_corrections
-from leaderboard.boards.selection import Moment, Selection
+from leaderboard.boards.selection import Selection, SuiteState
 from leaderboard.boards.summaries import cached_summary, last_with_results
 from leaderboard.page_cache import cached_response
 from leaderboard.pages.excerpt import Excerpt
@@ -41,7 +41,7 @@ class View(NamedTuple):
 
     board: Board
     selection: Selection
-    moment: Moment
+    state: SuiteState
 
 
 Context = Callable[[View], Mapping[str, object]]
@@ -63,15 +63,15 @@ def board_page(
     **own: str | int | None,
 ) -> HttpResponse:
     """`path` and `own` are the rest of the page's address, and all else that `context` uses."""
-    selection, moment = admit(request, slug)
+    selection, state = admit(request, slug)
     given = {name: value for name, value in own.items() if value not in (None, 1)}
 
     def render() -> bytes:
-        view = View(board_in_view(selection, moment), selection, moment)
+        view = View(board_in_view(selection, state), selection, state)
         shared = _shared(view, route, path, given)
         return render_page(template, **{**shared, **context(view)})
 
-    return cached_response(request, (template, selection, moment, path, *given.items()), render)
+    return cached_response(request, (template, selection, state, path, *given.items()), render)
 
 
 def _shared(
@@ -106,7 +106,7 @@ def _shared(
         "colours": colours(board),
         "feed_url": board_url(Selection(board.slug, selection.version), "feed"),
         "link_preview": {
-            "description": _description(Excerpt(board, view.moment)),
+            "description": _description(Excerpt(board, view.state)),
             "url": absolute(here(selection)),
             "image": picture,
         },
@@ -137,21 +137,21 @@ def _description(excerpt: Excerpt) -> str:
 
 def _notices(view: View, here: Address) -> dict[str, object]:
     """About revisions of this version alone: another version's changes do not outdate it."""
-    board, selection, moment = view
+    board, selection, state = view
     is_newest = board.version == board.versions[-1]
     current = following(board, selection)
     found: dict[str, object] = {
         "current_url": here(current),
-        "last_with_results": last_with_results(cached_summary(selection.whole, moment), moment),
+        "last_with_results": last_with_results(cached_summary(selection.whole, state), state),
         "newest_url": not is_newest and board_url(Selection(board.slug, board.versions[-1])),
     }
     if selection.revision is not None:
-        later = moment.lines(board.slug).filter(revision__gt=board.revision)
+        later = state.lines(board.slug).filter(revision__gt=board.revision)
         history = Selection(board.slug, current.version)
         found["is_outdated"] = later.filter(version__label=board.version).exists()
         found["corrections"] = [
             (revision, f"{board_url(history, 'history', page=page)}#revision-{revision}")
-            for revision, page in later_corrections(board, moment)
+            for revision, page in later_corrections(board, state)
         ]
     return found
 

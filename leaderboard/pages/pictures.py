@@ -40,15 +40,15 @@ FILES = ("chart.svg", "chart.png", "cost.svg", "cost.png", "preview.png", "heatm
 
 @public_page
 def picture(request: HttpRequest, slug: str, file: str) -> HttpResponse:
-    selection, moment = admit(request, slug)
+    selection, state = admit(request, slug)
     name, _, kind = file.partition(".")
     draw, width = PICTURES[name]
 
     def render() -> bytes:
-        svg = draw(Excerpt(board_in_view(selection, moment), moment))
+        svg = draw(Excerpt(board_in_view(selection, state), state))
         return as_png(svg, width) if kind == "png" else svg.encode()
 
-    key = (file, selection.whole, selection.listing, moment)
+    key = (file, selection.whole, selection.listing, state)
     response = cached_response(request, key, render, TYPES[kind])
     response["Content-Security-Policy"] = INERT
     response["Content-Disposition"] = f'inline; filename="{file_name(selection, file)}"'

@@ -10,7 +10,7 @@ from heldout.boards.values import PublicProfile, Row
 from leaderboard.boards.gate import admit_to_profile
 from leaderboard.boards.profiles import details_of, find_profile
 from leaderboard.boards.runs import runs_of
-from leaderboard.boards.selection import Moment, Selection
+from leaderboard.boards.selection import Selection, SuiteState
 from leaderboard.boards.summaries import summary_if_sound
 from leaderboard.page_cache import cached_response
 from leaderboard.pages.errors import public_page
@@ -58,13 +58,13 @@ class BoardResult(NamedTuple):
 
 @public_page
 def profile(request: HttpRequest, profile_id: str) -> HttpResponse:
-    moments, found = admit_to_profile(request, profile_id), find_profile(profile_id)
-    key = ("profile", found, *moments.items())
-    return cached_response(request, key, lambda: _render(found, moments))
+    states, found = admit_to_profile(request, profile_id), find_profile(profile_id)
+    key = ("profile", found, *states.items())
+    return cached_response(request, key, lambda: _render(found, states))
 
 
-def _render(profile: PublicProfile, moments: Mapping[str, Moment]) -> bytes:
-    details, results = details_of(profile), list(_results(profile, moments))
+def _render(profile: PublicProfile, states: Mapping[str, SuiteState]) -> bytes:
+    details, results = details_of(profile), list(_results(profile, states))
     return render_page(
         "profile.html",
         profile=profile,
@@ -76,20 +76,20 @@ def _render(profile: PublicProfile, moments: Mapping[str, Moment]) -> bytes:
     )
 
 
-def _results(profile: PublicProfile, moments: Mapping[str, Moment]) -> Iterator[BoardResult]:
+def _results(profile: PublicProfile, states: Mapping[str, SuiteState]) -> Iterator[BoardResult]:
     versions = SuiteVersion.objects.filter(entries__profile=profile.id).select_related("suite")
     for version in versions.order_by("suite__slug", "-pk"):
         slug = version.suite.slug
-        if slug in moments and moments[slug].opens_at(version) <= moments[slug].revision:
-            selection, moment = Selection(slug, version=version.label), moments[slug]
+        if slug in states and states[slug].opens_at(version) <= states[slug].revision:
+            selection, state = Selection(slug, version=version.label), states[slug]
             # The home page has usually made this one already.
-            board = summary_if_sound(Selection(slug), moment)
+            board = summary_if_sound(Selection(slug), state)
             if board and board.version != version.label:
-                board = summary_if_sound(selection, moment)
+                board = summary_if_sound(selection, state)
             if board:
                 for row in (row for row in board.rows if row.profile.id == profile.id):
                     yield BoardResult(
-                        board, row, selection, runs_of(selection, moment, profile.id, 1)
+                        board, row, selection, runs_of(selection, state, profile.id, 1)
                     )
 
 

@@ -35,7 +35,7 @@ def share(request: HttpRequest, slug: str) -> HttpResponse:
 @public_page
 def embed(request: HttpRequest, slug: str) -> HttpResponse:
     most = whole_number(request.GET, "rows") or None
-    selection, moment = admit(request, slug)
+    selection, state = admit(request, slug)
     try:
         # As text, since a page leaves a 1 out of its address.
         own = {"rows": most and str(most)}
@@ -43,7 +43,7 @@ def embed(request: HttpRequest, slug: str) -> HttpResponse:
     except NotFound:
         # A row can be withdrawn, or a category dropped, long after the frame was pasted.
         whole = Selection(slug, selection.version, selection.revision)
-        board = cached_board(whole, moment)
+        board = cached_board(whole, state)
         content = render_page("embed.html", board=board, board_url=board_url(whole), is_gone=True)
         page = HttpResponseNotFound(content)
     if is_private(request):
@@ -53,7 +53,7 @@ def embed(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _embed(most: int | None, view: View) -> dict[str, object]:
-    excerpt = Excerpt(view.board, view.moment).of(view.board.rows[:most])
+    excerpt = Excerpt(view.board, view.state).of(view.board.rows[:most])
     board, url = excerpt.board, board_url(view.selection)
     marks = {
         row.profile.id: [Mark(f"only {fewer} tasks", "caution", url)]
@@ -93,7 +93,7 @@ def _share(view: View) -> dict[str, object]:
     )
     source, rows = to_copy(board_url(pinned)), min(len(board.rows), EMBEDDED_ROWS)
     embed_url = board_url(following(board, selection), "embed", rows=EMBEDDED_ROWS)
-    frame, excerpt = to_copy(embed_url), Excerpt(board, view.moment)
+    frame, excerpt = to_copy(embed_url), Excerpt(board, view.state)
     has_usage = Ranking(board, board.ranked).measures
     pictures = {"chart": "The ranking"} | ({"cost": "Rate against cost"} if has_usage else {})
     return {

@@ -16,7 +16,7 @@ from django.test import RequestFactory
 from django.urls import resolve, reverse
 
 from heldout.faults import Refused, Unavailable
-from leaderboard.boards.gate import listed_moments
+from leaderboard.boards.gate import listed_states
 from leaderboard.boards.summaries import summaries_of
 from leaderboard.pages.links import STATIC_BUILD
 from leaderboard.static_copy.addresses import Address, address_in_copy
@@ -32,8 +32,8 @@ class Crawl:
     def __init__(self, base_url: str) -> None:
         """`base_url` is where the copy will be served, or empty if that is not known."""
         self._base_url = base_url.rstrip("/")
-        self._moments = listed_moments()
-        boards, broken = summaries_of(self._moments)
+        self._states = listed_states()
+        boards, broken = summaries_of(self._states)
         if broken:
             raise Unavailable(f"The board {broken[0]} cannot be built.")
         self.boards = len(boards)
@@ -53,8 +53,8 @@ class Crawl:
                 yield file, self._relinked(content, file) if file.endswith(".html") else content
         finally:
             STATIC_BUILD.reset(before)
-        if {s: m.revision for s, m in listed_moments().items()} != {
-            s: m.revision for s, m in self._moments.items()
+        if {s: m.revision for s, m in listed_states().items()} != {
+            s: m.revision for s, m in self._states.items()
         }:
             raise Refused("A board changed while it was being copied. Run the command again.")
 

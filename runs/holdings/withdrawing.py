@@ -43,10 +43,10 @@ def withdraw_from(entry: Entry, upload: Upload, revision: int) -> Withdrawn:
     close_attempts(ledger.pks[changed], revision)
     insert_attempts(attempts[changed], ledger.run_ids[changed], entry.pk, revision)
     removed -= int(is_orphan.sum())
-    for heir in others:
-        inherited = np.flatnonzero(heir.among(is_orphan))
-        is_orphan[heir.rows[inherited]] = False
-        _hand_over(heir, inherited, attempts, ledger, entry, revision)
+    for successor in others:
+        inherited = np.flatnonzero(successor.among(is_orphan))
+        is_orphan[successor.rows[inherited]] = False
+        _hand_over(successor, inherited, attempts, ledger, entry, revision)
     _rename(ledger, attempts, entry)
     return Withdrawn(removed, int(stays.sum()), tuple(each.name for each in others))
 
@@ -66,30 +66,30 @@ def _without(
 
 
 def _hand_over(
-    heir: Holding,
+    successor: Holding,
     inherited: Rows,
     attempts: AttemptBatch,
     ledger: StoredLedger,
     entry: Entry,
     revision: int,
 ) -> None:
-    """Moves attempts to the heir, at their positions in its file. They keep their corrections."""
-    rows, sent = heir.rows[inherited], heir.sent[inherited]
-    attempts.attempts["upload"][rows] = heir.upload
+    """Moves attempts to the successor, at their places in its file. They keep corrections."""
+    rows, sent = successor.rows[inherited], successor.sent[inherited]
+    attempts.attempts["upload"][rows] = successor.upload
     attempts.attempts["position"][rows] = sent.attempts["position"]
     is_verified = np.isin(
         ledger.run_ids[rows], [pk for pk, run in ledger.runs.items() if run.verified_since]
     )
     # The mark stays with an attempt, unless it now has values that nobody has checked.
-    if not JournalLine.objects.filter(upload=heir.upload, action=Action.VERIFIED).exists():
+    if not JournalLine.objects.filter(upload=successor.upload, action=Action.VERIFIED).exists():
         is_verified &= ~differ(attempts.attempts[rows], ledger.attempts.attempts[rows])
-    whole_runs, by_label = heir.sent.rows_by_label(), sent.rows_by_label()
+    whole_runs, by_label = successor.sent.rows_by_label(), sent.rows_by_label()
     runs = [
         Run(
             entry=entry,
-            upload_id=heir.upload,
+            upload_id=successor.upload,
             label=label,
-            content_hash=content_hash(heir.sent[whole_runs[label]]),
+            content_hash=content_hash(successor.sent[whole_runs[label]]),
             size=len(members),
             since=revision,
             continues_id=ledger.first_part(rows[members[0]]),

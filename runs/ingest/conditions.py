@@ -41,6 +41,6 @@ def _held(upload: Upload, stage: Stage) -> dict[str, RanWith]:
     """In every version where the upload's attempts would count."""
     if not (profiles := list(stage.checker.ran_with)):
         return {}
-    versions = [upload.version, *Lineage(upload.version.suite_id).heirs_of(upload.version)]
+    versions = [upload.version, *Lineage(upload.version.suite_id).carried_into(upload.version)]
     runs = Run.objects.filter(entry__version__in=versions, entry__profile__in=profiles)
     return ran_with(runs.current())

@@ -97,9 +97,9 @@ def _on_tasks(upload: Upload, stage: Stage, counts: AddedCounts) -> Iterator[str
     yield from on_conditions(upload, stage)
     if not counts.left_out:
         yield unchanged_tasks(upload, stage)
-    for heir in Lineage(upload.version.suite_id).heirs_of(upload.version)[-1:]:
+    for later in Lineage(upload.version.suite_id).carried_into(upload.version)[-1:]:
         yield (
-            f"Version {quoted(heir.label)} carries this version's attempts, so these count there "
+            f"Version {quoted(later.label)} carries this version's attempts, so these count there "
             "too, at the tasks that have not changed."
         )
 

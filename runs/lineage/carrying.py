@@ -8,7 +8,7 @@ import numpy as np
 from django.contrib.auth.models import User
 
 from heldout.faults import counted, quoted
-from heldout.ingest.carrying import Carrying, Heir
+from heldout.ingest.carrying import Carrying, LaterVersion
 from heldout.ingest.matching import content_hash
 from runs import journal
 from runs.corrections.rewriting import total_again
@@ -45,8 +45,8 @@ def carry_on(
     version: SuiteVersion, actor: User | None, profiles: Collection[str] | None = None
 ) -> list[Carried]:
     """Bring up to date every version in which this one's attempts count."""
-    heirs = Lineage(version.suite_id).heirs_of(version)
-    return [carry_into(heir, actor, profiles) for heir in heirs]
+    later_versions = Lineage(version.suite_id).carried_into(version)
+    return [carry_into(later, actor, profiles) for later in later_versions]
 
 
 def carry_into(
@@ -58,7 +58,7 @@ def carry_into(
     if source is None:
         return done
     recover_holdings(source.uploads.all())
-    heir = Heir(
+    later = LaterVersion(
         terms_of(version),
         dict(version.suite.tasks.values_list("pk", "key")),
         Lineage(version.suite_id).same_tasks(source, version),
@@ -66,7 +66,7 @@ def carry_into(
     )
     entries = source.entries.defer("totals").order_by("pk")
     for entry in entries if profiles is None else entries.filter(profile__in=profiles):
-        _carry_entry(entry, heir, done)
+        _carry_entry(entry, later, done)
     if done.added or done.filled:
         filled = {"filled": done.filled} if done.filled else {}
         price_new_entries(version, journal.next_revision(version.suite))
@@ -84,11 +84,11 @@ def carry_into(
     return done
 
 
-def _carry_entry(source: Entry, heir: Heir, done: Carried) -> None:
+def _carry_entry(source: Entry, later: LaterVersion, done: Carried) -> None:
     version, profile = done.version, source.profile_id
     entry = version.entries.filter(profile=profile).defer("totals").first()
     theirs, known = load_ledger(source), load_ledger(entry) if entry else StoredLedger.empty()
-    plan = Carrying(theirs, known, heir)
+    plan = Carrying(theirs, known, later)
     done.left_out += plan.left_out
     if not plan.parts:
         return

@@ -1,7 +1,7 @@
 from django.db import models
 
 from heldout.boards.values import PublicPrice
-from heldout.suites.models import ModelSpec
+from heldout.suites.model_cards import ModelSpec
 from runs.models.results import Entry
 from tasks.models import Spanned
 

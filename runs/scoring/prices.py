@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from django.utils import timezone
 
-from heldout.boards.models import price_for
+from heldout.boards.model_cards import price_for
 from heldout.boards.values import PublicPrice
 from runs.models import Entry, EntryPrice, ModelCard
 from runs.scoring.totals import cells_of

@@ -7,14 +7,14 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from selectolax.lexbor import LexborHTMLParser
 
-from heldout.suites.models import ModelSpec
+from heldout.suites.model_cards import ModelSpec
 from heldout.suites.profiles import ProfileSpec
 from leaderboard.admin import site
 from leaderboard.admin.base import ReadingAdmin
 from leaderboard.admin.display import list_url, page_url
 from runs import visibility
 from runs.models import Profile
-from runs.profiles.models import set_models
+from runs.profiles.model_cards import set_models
 from runs.profiles.requests import request_profile
 from runs.uploads import access, tokens
 from runs.uploads.submissions import ask_to_withdraw

@@ -221,9 +221,9 @@ def test_an_attempts_page_says_why_it_left_its_run(version, owner):
     correct("void", voided.pk), correct("withdraw", first.public_id)
     assert notices(voided) == ("This attempt has been voided, and no longer counts.", [])
     assert notices(gone) == ("This attempt has been withdrawn, and no longer counts.", [])
-    heir = Attempt.objects.get(pk=attempt_at("key-3"))
+    later = Attempt.objects.get(pk=attempt_at("key-3"))
     assert "still counts, because another upload holds it" in notices(held)[0]
-    assert notices(held)[1] == [reverse("attempt", args=[heir.run_id, 7])]
+    assert notices(held)[1] == [reverse("attempt", args=[later.run_id, 7])]
 
     second_week(changed=())
     carried = Attempt.objects.get(pk=attempt_at("key-3", "2"))

@@ -7,7 +7,7 @@ import pytest
 
 from heldout.formats import json_text, sources
 from heldout.formats.harnesses.documents import JsonFile, keys_of, load, sketch
-from heldout.formats.harnesses.shapes import Amount, Count, Key, Label, Moment, Present, Shape
+from heldout.formats.harnesses.shapes import Amount, Count, Key, Label, Present, Shape, Timestamp
 from heldout.formats.reading import Reading
 from heldout.formats.sources import Allowance, Source, Unreadable
 from heldout.limits import Limits
@@ -23,7 +23,7 @@ class Trial(Shape):
     usage: dict[str, Usage] = {}
     steps: list[Usage] | None = None
     error: Present = False
-    at: Moment = None
+    at: Timestamp = None
 
 
 class Inner(Shape):

@@ -2,7 +2,7 @@ import pytest
 
 from heldout.formats.options import Options
 from leaderboard.boards.build import board_and_flags
-from leaderboard.boards.selection import Selection, moment_of
+from leaderboard.boards.selection import Selection, suite_state
 from runs.corrections.keys import change_keys
 from runs.corrections.terms import dismiss_flag
 from tests.factories import make_suite, outcomes, publish
@@ -12,7 +12,7 @@ pytestmark = pytest.mark.django_db
 
 
 def flags(revision=None):
-    board, found = board_and_flags(Selection("demo", revision=revision), moment_of("demo"))
+    board, found = board_and_flags(Selection("demo", revision=revision), suite_state("demo"))
     assert board.open_flags == len(found)
     return [(flag.task, flag.kind, sorted(flag.profiles)) for flag in found]
 

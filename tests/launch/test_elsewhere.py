@@ -13,9 +13,9 @@ from selectolax.lexbor import LexborHTMLParser
 
 from heldout.boards.wording import shortened
 from heldout.stats.combined import mean_of_rates
-from heldout.suites.models import ModelSpec
+from heldout.suites.model_cards import ModelSpec
 from leaderboard.boards import build
-from runs.profiles.models import set_models
+from runs.profiles.model_cards import set_models
 from tests.factories import make_profile, make_suite, outcomes, publish
 from tests.pages.reading import html_of, main_text, texts, words_in
 
@@ -142,10 +142,10 @@ def test_a_board_that_cannot_be_built_leaves_the_home_page_standing(client, boar
     make_suite("sound", title="Sound")
     real = build.build_board
 
-    def failing(selection, moment):
+    def failing(selection, state):
         if selection.slug == "demo":
             raise MemoryError
-        return real(selection, moment)
+        return real(selection, state)
 
     monkeypatch.setattr(build, "build_board", failing)
     assert texts(html_of(client.get("/")), ".board-list h2") == ["Sound", "demo"]

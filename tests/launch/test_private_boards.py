@@ -7,10 +7,10 @@ import pytest
 from django.test import Client
 
 from heldout.faults import Refused
-from heldout.suites.models import ModelSpec
+from heldout.suites.model_cards import ModelSpec
 from leaderboard.site.shortcut import Shortcut
 from runs import visibility
-from runs.profiles.models import set_models
+from runs.profiles.model_cards import set_models
 from runs.profiles.registry import retire_profile
 from runs.uploads import review, tokens
 from tasks.models import Suite

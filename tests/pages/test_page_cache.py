@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 
 from leaderboard import page_cache
 from leaderboard.boards import build
-from leaderboard.boards.selection import Moment, Selection
+from leaderboard.boards.selection import Selection, SuiteState
 from leaderboard.site import turns
 from tests.factories import make_suite, outcomes, publish
 
@@ -146,7 +146,7 @@ def test_an_old_revision_and_the_lists_take_as_many_queries_at_any_size(client, 
 def test_a_crowd_shares_one_build(kind, client, board, monkeypatch):
     client.get("/api/v1/boards/demo")
     [built] = build.BOARDS.values() if kind == "board" else [b"page"]
-    key = Selection("other"), Moment(0, None)
+    key = Selection("other"), SuiteState(0, None)
     builds, arrived = [], threading.Semaphore(0)
 
     def slowly(*arguments):

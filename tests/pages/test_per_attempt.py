@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import heldout
-from heldout.suites.models import ModelSpec
-from runs.profiles.models import set_models
+from heldout.suites.model_cards import ModelSpec
+from runs.profiles.model_cards import set_models
 from tests.factories import make_suite, outcomes, publish
 from tests.pages.reading import csv_of, html_of, main_text, texts
 

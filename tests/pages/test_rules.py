@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from heldout.formats.options import Options
 from leaderboard.boards.build import build_board
-from leaderboard.boards.selection import Selection, moment_of
+from leaderboard.boards.selection import Selection, suite_state
 from tests.factories import make_suite, outcomes, publish
 from tests.pages.reading import csv_of, html_of, main_text, texts
 
@@ -119,7 +119,7 @@ def test_a_partial_sum_says_what_it_covers(client):
 def test_an_embargo_withholds_tasks_and_ends_by_itself(client, monkeypatch):
     make_suite(tasks=tasks_in(*"aaaaabbbb"), rules={"per_task": "2090-01-31"})
     publish(outcomes("alpha", "PPPPPFFFF"))
-    assert build_board(Selection("demo"), moment_of("demo")).cells is None
+    assert build_board(Selection("demo"), suite_state("demo")).cells is None
     assert "withheld until 31 Jan 2090" in main_text(client.get(PAGE))
     assert rows(client, "rate", category="a") == [(1,)]
     assert "at least 5 tasks" in main_text(client.get(PAGE, {"category": "b"}), 400)

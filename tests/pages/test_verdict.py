@@ -8,7 +8,7 @@ from heldout.boards.analysis import leaders
 from heldout.boards.ranking import unit_values_of
 from heldout.stats.pairs import compare_all
 from leaderboard.boards.build import build_board
-from leaderboard.boards.selection import Selection, moment_of
+from leaderboard.boards.selection import Selection, suite_state
 from tests.factories import make_suite, outcomes, publish
 from tests.pages.reading import html_of, main_text, texts
 
@@ -97,7 +97,7 @@ def test_peers_agree_with_the_pairwise_verdicts(monkeypatch):
     draw = random.Random(2).random
     letters = ["".join("PF"[draw() > n / 12] for _ in range(30)) for n in range(12)]
     publish([row for n in range(12) for row in outcomes(f"p{n}", letters[n])])
-    board = build_board(Selection("demo"), moment_of("demo"))
+    board = build_board(Selection("demo"), suite_state("demo"))
     pairs, first = compare_all(unit_values_of(board)), range(len(board.leaders))
     expected = [
         row.profile.id

@@ -4,7 +4,7 @@ import pytest
 
 from heldout.faults import Refused
 from heldout.suites.folder import load_suite, read_manifest
-from heldout.suites.models import load_models
+from heldout.suites.model_cards import load_models
 from tests.running.small_suites import HEADER, RUN, question, scripted, task, write
 
 TEST = {"tasks/a/grader/test.sh": "true"}

@@ -101,7 +101,7 @@ Count = Annotated[Annotated[int, Field(ge=0, le=MAX_MEASURE)] | None, Lenient]
 Repeat = Annotated[Annotated[int, Field(ge=0, lt=MAX_ATTEMPT_NUMBER)] | None, Lenient]
 Amount = Annotated[Annotated[float, Field(ge=0, le=MAX_MEASURE)] | None, Lenient]
 # An ISO 8601 time as seconds since 1970. No zone means UTC.
-Moment = Annotated[float | None, BeforeValidator(_seconds_since_1970)]
+Timestamp = Annotated[float | None, BeforeValidator(_seconds_since_1970)]
 Text = Annotated[str | None, Lenient]
 # Only ever hashed.
 Settings = Annotated[dict[str, Any] | None, Lenient]

@@ -17,9 +17,9 @@ from heldout.formats.harnesses.shapes import (
     Key,
     Label,
     Lenient,
-    Moment,
     Repeat,
     Shape,
+    Timestamp,
     WithTranscript,
 )
 from heldout.formats.harnesses.tau import Message, Messages, Reward, grade, tau_trace
@@ -66,7 +66,7 @@ class Simulation(Shape):
     reward: Reward | None = None
     agent_cost: Amount = None
     duration: Amount = None
-    end_time: Moment = None
+    end_time: Timestamp = None
     messages: Messages = Field(default_factory=Messages)
     ticks: Ticks = Field(default_factory=Ticks)
 

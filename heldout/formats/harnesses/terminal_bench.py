@@ -16,7 +16,7 @@ from heldout.formats.harnesses.agents import (
 from heldout.formats.harnesses.companions import companion
 from heldout.formats.harnesses.documents import JsonFile, keys_of, load, sketch
 from heldout.formats.harnesses.runs import compare_headline, finish_run, refined
-from heldout.formats.harnesses.shapes import Amount, Count, Key, Label, Moment, Settings, Shape
+from heldout.formats.harnesses.shapes import Amount, Count, Key, Label, Settings, Shape, Timestamp
 from heldout.formats.reading import Reading
 from heldout.formats.records import Cause, Configuration, Outcome, Reason, Record
 from heldout.formats.sources import Source, Unreadable
@@ -49,9 +49,9 @@ class Trial(Shape):
     failure_mode: Label = None
     total_input_tokens: Count = None
     total_output_tokens: Count = None
-    agent_started_at: Moment = None
-    agent_ended_at: Moment = None
-    trial_ended_at: Moment = None
+    agent_started_at: Timestamp = None
+    agent_ended_at: Timestamp = None
+    trial_ended_at: Timestamp = None
 
 
 class Totals(Shape):

@@ -9,7 +9,7 @@ from heldout.formats.native.dates import date_readings
 from heldout.formats.native.fields import FIELDS
 from heldout.formats.native.naming import fields_of
 from heldout.formats.native.numerals import read_numeral, tidied
-from heldout.formats.native.values import Moment, Number
+from heldout.formats.native.values import Number, Timestamp
 
 OTHER_MARK = {".": ",", ",": "."}
 
@@ -78,7 +78,7 @@ class Conventions:
     def _add(self, batch: RowBatch) -> None:
         for index, named in enumerate(fields_of(batch.names)):
             kind = FIELDS[named].kind if named in FIELDS else None
-            if isinstance(kind, Number | Moment):
+            if isinstance(kind, Number | Timestamp):
                 shown = self._columns[batch.names[index]]
                 for place, value in zip(batch.places, batch.column(index), strict=True):
                     # A workbook's or JSON's own numbers say nothing about those typed as text.

@@ -8,10 +8,10 @@ from heldout.formats.native.values import (
     Answer,
     Anything,
     Kind,
-    Moment,
     Number,
     Score,
     Text,
+    Timestamp,
     Vocabulary,
 )
 from heldout.formats.records import (
@@ -78,5 +78,5 @@ FIELDS = {
     "cost_usd": Field(AMOUNT, "What the attempt cost, in US dollars."),
     "turns": Field(COUNT, "How many turns the agent took."),
     "tool_calls": Field(COUNT, "How many tool calls the agent made."),
-    "finished_at": Field(Moment(), "When the attempt ended, in ISO 8601. No zone means UTC."),
+    "finished_at": Field(Timestamp(), "When the attempt ended, in ISO 8601. No zone means UTC."),
 }

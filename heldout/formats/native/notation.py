@@ -15,7 +15,7 @@ from heldout.formats.native.fields import COUNT, FIELDS
 from heldout.formats.native.naming import THINKING, fields_of, unit_of
 from heldout.formats.native.numerals import UNITS, Numeral, clock_seconds, read_numeral, tidied
 from heldout.formats.native.tables.cells import Exact, InTable, InWorkbook, check_cell
-from heldout.formats.native.values import Invalid, Kind, Moment, Number, Score, is_blank, shown
+from heldout.formats.native.values import Invalid, Kind, Number, Score, Timestamp, is_blank, shown
 from heldout.formats.reading import Reading
 
 _NAN = ("NaN", "nan", "NAN")
@@ -52,7 +52,7 @@ class Notation:
             if name not in self._columns:
                 self._columns[name] = _Numbers(self, name, field, kind)
             return self._columns[name]
-        if isinstance(kind, Moment):
+        if isinstance(kind, Timestamp):
             return _Moments(self, name, kind)
         return self.dialect.cells(kind, field) if self.dialect.cells else kind
 
@@ -179,7 +179,7 @@ def _ambiguous(text: str, numeral: Numeral) -> str:
 class _Moments(Kind):
     notation: Notation
     name: str
-    kind: Moment
+    kind: Timestamp
 
     def convert(self, value: str | float) -> float | None:
         if value != value or value in (*_NAN, "NaT"):

@@ -208,7 +208,7 @@ class Vocabulary(Kind):
         return self.terms.__members__.get(word.upper(), FREE_TEXT)
 
 
-class Moment(Kind):
+class Timestamp(Kind):
     def schema(self) -> dict[str, Any]:
         return {"type": ["string"], "pattern": r"^(19[7-9]\d|[2-9]\d{3})-\d\d-\d\d([T ].+)?$"}
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from heldout.formats.harnesses.documents import JsonFile
 from heldout.formats.harnesses.folds import Fold
-from heldout.formats.harnesses.shapes import Count, Label, Lenient, Moment, Shape, WithTranscript
+from heldout.formats.harnesses.shapes import Count, Label, Lenient, Shape, Timestamp, WithTranscript
 from heldout.formats.reading import Reading
 from heldout.formats.records import Record
 from heldout.formats.sources import Source
@@ -55,7 +55,7 @@ class Usage(Shape):
 class Reply(Shape):
     id: Label = None
     usage: Annotated[Usage | None, Lenient] = None
-    ended_at: Moment = None
+    ended_at: Timestamp = None
 
 
 class Length(Fold):

@@ -10,10 +10,10 @@ from heldout.formats.harnesses.shapes import (
     Key,
     Label,
     Lenient,
-    Moment,
     Settings,
     Shape,
     Text,
+    Timestamp,
 )
 
 Names = Annotated[list[str] | None, Lenient]
@@ -39,8 +39,8 @@ class Usage(Shape):
 
 
 class Timing(Shape):
-    started_at: Moment = None
-    finished_at: Moment = None
+    started_at: Timestamp = None
+    finished_at: Timestamp = None
 
 
 class Raised(Shape):

@@ -11,11 +11,11 @@ from heldout.formats.harnesses.shapes import (
     Key,
     Label,
     Lenient,
-    Moment,
     Present,
     Settings,
     Shape,
     TaskMetadata,
+    Timestamp,
 )
 from heldout.formats.records import MAX_ATTEMPT_NUMBER
 
@@ -69,7 +69,7 @@ class Evaluation(Shape):
     task: Key
     run_id: Label = None
     task_id: Label = None
-    created: Moment = None
+    created: Timestamp = None
     model: Label = None
     packages: Annotated[Packages | None, Lenient] = None
     task_args: Settings = None
@@ -166,4 +166,4 @@ class Sample(Shape):
     events: Events = Field(default_factory=Events)
     total_time: Amount = None
     turn_count: Count = None
-    completed_at: Moment = None
+    completed_at: Timestamp = None

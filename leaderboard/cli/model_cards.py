@@ -18,11 +18,11 @@ def model() -> None:
 @file_argument
 def import_models(file: Path) -> None:
     """Set the details and prices of the models in a TOML file."""
-    from heldout.suites.models import load_models
+    from heldout.suites.model_cards import load_models
 
     specs = list(load_models(read_file(file), str(file)).values())
     start_django(may_create=True)
-    from runs.profiles.models import set_models
+    from runs.profiles.model_cards import set_models
 
     changed, warnings = set_models(specs)
     for warning in warnings:
@@ -36,6 +36,6 @@ def import_models(file: Path) -> None:
 def reprice() -> None:
     """Estimate costs at the prices that the installed genai-prices lists today."""
     start_django()
-    from runs.profiles import models
+    from runs.profiles import model_cards
 
-    click.echo(f"Prices changed on {counted(models.reprice(), 'board')}.")
+    click.echo(f"Prices changed on {counted(model_cards.reprice(), 'board')}.")

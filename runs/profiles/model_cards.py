@@ -7,8 +7,8 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
-from heldout.boards.models import DETAILS
-from heldout.suites.models import ModelSpec
+from heldout.boards.model_cards import DETAILS
+from heldout.suites.model_cards import ModelSpec
 from runs import journal
 from runs.models import Entry, ModelCard, Profile, Run
 from runs.scoring.prices import set_prices

@@ -6,7 +6,7 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from heldout.boards.values import PublicPrice, PublicProfile
-from heldout.suites.models import ModelSpec, Price
+from heldout.suites.model_cards import ModelSpec, Price
 from heldout.suites.prices import listed_price
 
 if TYPE_CHECKING:
