@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 from django.conf import settings
 
@@ -9,4 +7,4 @@ class LeaderboardConfig(AppConfig):
 
     def ready(self) -> None:
         if settings.REDIS_URL:
-            import_module("leaderboard.site.celery")
+            import leaderboard.site.celery  # noqa: F401

@@ -5,7 +5,7 @@ from heldout.suites.folder import read_manifest
 from heldout.suites.manifest import load_manifest
 from heldout.suites.model_cards import load_models
 from heldout.suites.profiles import load_profiles
-from leaderboard.site.paths import RESOURCES
+from leaderboard.web.paths import RESOURCES
 from runs.ingest.direct import ingest_file
 from runs.profiles.model_cards import set_models
 from runs.profiles.registry import register_profiles

@@ -18,8 +18,8 @@ from leaderboard.boards.build import shared_board
 from leaderboard.boards.runs import runs_of
 from leaderboard.boards.summaries import cached_summary
 from leaderboard.pages.links import STATIC_BUILD
-from leaderboard.site.encodings import gzip_is_in
-from leaderboard.site.turns import turn
+from leaderboard.web.middleware import gzip_is_in
+from leaderboard.web.turns import turn
 
 HTML = "text/html; charset=utf-8"
 # Browsers ask each time, and a CDN every few seconds.

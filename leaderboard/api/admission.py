@@ -11,7 +11,7 @@ from ninja.security import HttpBearer
 from heldout.faults import Refused, quoted
 from heldout.formats.options import storable
 from leaderboard.boards.gate import ADDRESSED
-from leaderboard.site.upload_handler import CountingUploadHandler
+from leaderboard.web.upload_handler import CountingUploadHandler
 from runs.artifacts.storage import StoreUnavailable
 from runs.models import Token
 from runs.uploads import tokens

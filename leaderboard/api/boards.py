@@ -17,7 +17,7 @@ from leaderboard.exports import export_board
 from leaderboard.exports.names import file_name
 from leaderboard.exports.tables import VIEWS
 from leaderboard.page_cache import REVALIDATE, accepts_gzip
-from leaderboard.site.turns import InTurns, turn
+from leaderboard.web.turns import InTurns, turn
 
 CONTENT_TYPES = {"json": "application/json", "csv": "text/csv; charset=utf-8"}
 

@@ -13,7 +13,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from heldout.boards import refusals
 from heldout.faults import Refused
 from leaderboard.pages import errors
-from leaderboard.site.upload_handler import TooLarge
+from leaderboard.web.upload_handler import TooLarge
 from runs.artifacts.storage import StoreUnavailable
 from runs.uploads.access import Forbidden
 from runs.uploads.submissions import OverQuota

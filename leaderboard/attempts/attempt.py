@@ -13,7 +13,7 @@ from leaderboard.attempts.filters import RunFilters
 from leaderboard.attempts.forms import FORMS, AttemptForm
 from leaderboard.attempts.steps import page_with, shown
 from leaderboard.portal.pages import signed_in
-from leaderboard.site.paths import RESOURCES
+from leaderboard.web.paths import RESOURCES
 
 LONGEST_SEARCH = 200
 

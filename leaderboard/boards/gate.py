@@ -19,7 +19,7 @@ from django.utils import timezone
 from heldout.boards.refusals import NotAuthenticated, NotFound
 from heldout.suites.documents import NAME_PATTERN
 from leaderboard.boards.selection import NO_BOARD, Selection, SuiteState, resolve
-from leaderboard.site.middleware import keep_private
+from leaderboard.web.middleware import keep_private
 from runs.models import Profile, ShareLink
 from runs.uploads import tokens
 from runs.uploads.access import digest_of

@@ -12,8 +12,7 @@ import click
 
 from heldout.faults import Refused, Unavailable
 from heldout.limits import Limits
-from leaderboard.site.paths import data_folder, sqlite_file
-from leaderboard.site.secret import discard_unused_folder
+from leaderboard.web.paths import data_folder, discard_unused_folder, sqlite_file
 
 _SETTINGS = "leaderboard.site.settings"
 # These inspect or change the schema themselves, or need no database.
@@ -31,7 +30,7 @@ def start_django(*, may_create: bool = False) -> None:
     load_settings()
     from django.core.management import call_command
 
-    from leaderboard.site.schema import pending_migrations
+    from leaderboard.web.database import pending_migrations
 
     if os.environ.get("DATABASE_URL"):
         if pending_migrations():
@@ -97,7 +96,7 @@ def database_errors_explained() -> Iterator[None]:
         # Looked up, not imported: commands that need no database never load Django.
         database = sys.modules.get("django.db")
         if database and isinstance(error, database.OperationalError):
-            from leaderboard.site.database_room import database_is_full
+            from leaderboard.web.database import database_is_full
 
             if database_is_full(error):
                 place = "" if os.environ.get("DATABASE_URL") else f", in {data_folder()},"

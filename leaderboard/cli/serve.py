@@ -94,5 +94,5 @@ def _serve(listener: socket.socket, workers: int, *notes: str) -> None:
 
     greeting = "\n".join([f"Heldout is at {_address(listener)}", *notes])
     server = Server(listener, workers, lambda: click.echo(greeting))
-    server.cfg.set("logger_class", "leaderboard.site.server_log.ServerLog")
+    server.cfg.set("logger_class", "leaderboard.site.server.ServerLog")
     server.run()

@@ -48,7 +48,7 @@ def new_suite(
         import_tasks(folder, from_harbor, sandbox, _PARALLEL)
         return
     from heldout.suites.starter import write_example, write_starter
-    from leaderboard.site.paths import RESOURCES
+    from leaderboard.web.paths import RESOURCES
 
     if example is None:
         click.echo(write_starter(folder))

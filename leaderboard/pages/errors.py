@@ -18,9 +18,9 @@ from leaderboard.boards.gate import state_for
 from leaderboard.boards.selection import NO_BOARD, Selection
 from leaderboard.pages.links import board_url
 from leaderboard.pages.rendering import render_page
-from leaderboard.site.database_room import database_is_full
-from leaderboard.site.logs import LOGGED
-from leaderboard.site.upload_handler import TooLarge
+from leaderboard.web.database import database_is_full
+from leaderboard.web.logs import LOGGED
+from leaderboard.web.upload_handler import TooLarge
 from runs.artifacts.storage import StoreUnavailable
 
 logger = logging.getLogger(__name__)

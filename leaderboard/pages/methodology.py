@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 from leaderboard.page_cache import cached_response
 from leaderboard.pages.errors import public_page
 from leaderboard.pages.rendering import render_page
-from leaderboard.site.paths import RESOURCES
+from leaderboard.web.paths import RESOURCES
 
 
 @public_page

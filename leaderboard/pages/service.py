@@ -4,32 +4,16 @@ from importlib.metadata import version
 from importlib.resources import files
 
 from django.conf import settings
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
-from django.views.decorators.cache import never_cache
 
 from leaderboard.page_cache import FOR_GOOD, REVALIDATE, cached_response
 from leaderboard.pages.errors import public_page
-from leaderboard.site.logo import logo_url
-from leaderboard.site.readiness import READINESS
+from leaderboard.web.static_files import logo_url
 
 PLOTLY_VERSION = version("plotly")
 # An SVG that is opened by itself is a document of this site, and could otherwise run scripts.
 INERT = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
-
-
-@never_cache
-@public_page
-def health(request: HttpRequest) -> HttpResponse:
-    """Says that the process answers. It asks nothing of the database."""
-    return HttpResponse("ok\n", "text/plain")
-
-
-@never_cache
-@public_page
-def readiness(request: HttpRequest) -> HttpResponse:
-    report = READINESS.report()
-    return JsonResponse(report, status=503 if report["status"] == "unavailable" else 200)
 
 
 @public_page

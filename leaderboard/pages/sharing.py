@@ -22,7 +22,7 @@ from leaderboard.pages.layout import View, board_page, following, scope_words
 from leaderboard.pages.links import STATIC_BUILD, board_url, to_copy
 from leaderboard.pages.ranking import Mark, Ranking
 from leaderboard.pages.rendering import render_page
-from leaderboard.site.middleware import is_private
+from leaderboard.web.middleware import is_private
 
 EMBEDDED_ROWS = 10
 

@@ -1,1 +1,1 @@
-"""Settings, root URLs and the WSGI application."""
+"""What starts the site: settings, root URLs, the WSGI application, the server and Celery."""

@@ -5,9 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from defusedxml import ElementTree
-from django.conf import settings
-from django.templatetags.static import static
-from django.urls import reverse
 
 from leaderboard.site.environment import must_be
 
@@ -30,11 +27,6 @@ def read_logo(path: str) -> Logo:
     if len(content) > MOST_BYTES or not (content_type := _type_of(content)):
         raise must_be("HELDOUT_LOGO", "a PNG or SVG file of up to 1 MiB")
     return Logo(content, content_type, hashlib.sha256(content).hexdigest()[:10])
-
-
-def logo_url() -> str:
-    logo = settings.SITE_LOGO
-    return f"{reverse('logo')}?v={logo.digest}" if logo else static("heldout/icon.svg")
 
 
 def _type_of(content: bytes) -> str | None:

@@ -4,13 +4,15 @@ import gc
 import socket
 import sys
 from collections.abc import Callable
+from typing import Any
 from wsgiref.types import WSGIApplication
 
 from django.db import connections
 from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
 
-from leaderboard.site.turns import PLACES
+from leaderboard.web.turns import PLACES
 from runs import jobs
 
 # For requests without a body. Those beyond the work queue's places serve cached pages.
@@ -54,3 +56,12 @@ class Server(BaseApplication):  # type: ignore[misc]
         # A request for a cached page waits this long for the GIL, several times, so keep it short.
         sys.setswitchinterval(0.001)
         return application
+
+
+class ServerLog(Logger):  # type: ignore[misc]
+    """Sends gunicorn's lines to the site's own log, since they would quote URLs and exceptions."""
+
+    def setup(self, cfg: Any) -> None:
+        super().setup(cfg)
+        self.error_log.handlers.clear()
+        self.error_log.propagate = True

@@ -10,8 +10,7 @@ from django.http.request import split_domain_port
 
 from leaderboard.site.environment import database_settings, must_be, read_environment
 from leaderboard.site.logo import Logo, read_logo
-from leaderboard.site.paths import RESOURCES, data_folder, sqlite_file
-from leaderboard.site.secret import stored_secret_key
+from leaderboard.web.paths import RESOURCES, data_folder, sqlite_file, stored_secret_key
 
 _env = read_environment()
 
@@ -70,13 +69,13 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "leaderboard.site.middleware.private_by_default",
+    "leaderboard.web.middleware.private_by_default",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "leaderboard.portal.middleware.secure_cookies",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "leaderboard.site.middleware.Common",
+    "leaderboard.web.middleware.Common",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
@@ -176,13 +175,13 @@ SOCIALACCOUNT_QUERY_EMAIL = False
 # The user name is public, so a newcomer from GitHub chooses it too.
 SOCIALACCOUNT_AUTO_SIGNUP = False
 
-FILE_UPLOAD_HANDLERS = ["leaderboard.site.upload_handler.CountingUploadHandler"]
+FILE_UPLOAD_HANDLERS = ["leaderboard.web.upload_handler.CountingUploadHandler"]
 STORAGES: dict[str, dict[str, Any]] = {
     "default": {
         "BACKEND": "runs.artifacts.storage.AtomicFileStorage",
         "OPTIONS": {"location": DATA_FOLDER / "artifacts"},
     },
-    "staticfiles": {"BACKEND": "leaderboard.site.static.VersionedStaticStorage"},
+    "staticfiles": {"BACKEND": "leaderboard.web.static_files.VersionedStaticStorage"},
 }
 _endpoint = _env.HELDOUT_S3_ENDPOINT
 if _bucket:
@@ -230,10 +229,10 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "text": {"()": "leaderboard.site.logs.TextFormatter"},
-        "json": {"()": "leaderboard.site.logs.JsonFormatter"},
+        "text": {"()": "leaderboard.web.logs.TextFormatter"},
+        "json": {"()": "leaderboard.web.logs.JsonFormatter"},
     },
-    "filters": {"not_yet_logged": {"()": "leaderboard.site.logs.NotYetLogged"}},
+    "filters": {"not_yet_logged": {"()": "leaderboard.web.logs.NotYetLogged"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {

@@ -16,7 +16,7 @@ from django.db import Error, connection
 from django.http import HttpResponse
 
 from heldout.suites.documents import NAME_PATTERN
-from leaderboard.site.encodings import gzip_is_in
+from leaderboard.web.middleware import gzip_is_in
 
 # Under load, requests this close together share one query. So no answer is staler than this.
 SHARED_SECONDS = 0.01

@@ -22,6 +22,7 @@ from leaderboard.pages import (
     task_table,
     tradeoffs,
 )
+from leaderboard.site import health
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -50,8 +51,8 @@ urlpatterns = [
     path("methodology/", methodology.methodology, name="methodology"),
     path("sitemap.xml", home.sitemap, name="sitemap"),
     path("robots.txt", home.robots, name="robots"),
-    path("healthz", service.health, name="health"),
-    path("readyz", service.readiness, name="readiness"),
+    path("healthz", health.health, name="health"),
+    path("readyz", health.readiness, name="readiness"),
     path("logo", service.logo, name="logo"),
     path("favicon.ico", service.favicon, name="favicon"),
     path("vendor/plotly.min.js", service.plotly_script, name="plotly"),

@@ -14,7 +14,7 @@ from heldout.boards import notation, wording
 from heldout.boards.values import Row
 from heldout.faults import counted
 from leaderboard.pages.links import STATIC_BUILD
-from leaderboard.site.logo import logo_url
+from leaderboard.web.static_files import logo_url
 
 register = template.Library()
 

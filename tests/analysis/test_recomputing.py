@@ -11,7 +11,7 @@ from statistics import NormalDist, fmean, pvariance
 
 import pytest
 
-from leaderboard.site.paths import RESOURCES
+from leaderboard.web.paths import RESOURCES
 from runs.uploads import review
 from tests.factories import make_suite, outcomes, publish
 from tests.pages.reading import csv_of, main_text

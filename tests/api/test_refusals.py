@@ -6,7 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import OperationalError
 from django.test import Client
 
-from leaderboard.site.upload_handler import FORM_BYTES
+from leaderboard.web.upload_handler import FORM_BYTES
 from runs.models import Token, Upload
 from runs.uploads.tokens import revoke_token
 from tests.api.conftest import UPLOADS, client_with, send, token_for
@@ -124,7 +124,7 @@ def test_past_the_quota_only_a_repeat_is_answered(trusted, monkeypatch):
             "Broken",
         ),
         (
-            "leaderboard.site.upload_handler.CountingUploadHandler.receive_data_chunk",
+            "leaderboard.web.upload_handler.CountingUploadHandler.receive_data_chunk",
             OSError(errno.ENOSPC, "Full"),
             507,
             "Full",

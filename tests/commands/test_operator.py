@@ -13,7 +13,7 @@ import httpx
 import pytest
 
 from heldout.cli import heldout
-from leaderboard.site.paths import RESOURCES
+from leaderboard.web.paths import RESOURCES
 
 EXAMPLE = RESOURCES / "examples" / "stripe-api-integration"
 SLUG = "stripe-api-integration"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from leaderboard.site.readiness import READINESS
+from leaderboard.site.health import READINESS
 from tests.factories import make_profile, make_suite, make_user
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -8,7 +8,7 @@ import httpx
 import pytest
 from django.db import OperationalError, connection
 
-from leaderboard.site.logs import JsonFormatter, TextFormatter
+from leaderboard.web.logs import JsonFormatter, TextFormatter
 
 MARKER = "planted-marker"
 

@@ -6,7 +6,7 @@ from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
-from leaderboard.site.readiness import READINESS
+from leaderboard.site.health import READINESS
 from runs.models import Upload
 from tests.factories import offer, outcomes, settled
 
@@ -44,7 +44,7 @@ def test_the_queue_is_as_old_as_its_oldest_upload(client, trusted):
 
 
 def test_a_crowd_is_answered_from_one_report(client, django_assert_num_queries, monkeypatch):
-    monkeypatch.setattr("leaderboard.site.readiness.FRESH_SECONDS", 3600)
+    monkeypatch.setattr("leaderboard.site.health.FRESH_SECONDS", 3600)
     ask(client)
     with django_assert_num_queries(0):
         assert "no-store" in client.get("/readyz")["Cache-Control"]

@@ -11,7 +11,7 @@ from django.test.utils import CaptureQueriesContext
 from leaderboard import page_cache
 from leaderboard.boards import build
 from leaderboard.boards.selection import Selection, SuiteState
-from leaderboard.site import turns
+from leaderboard.web import turns
 from tests.factories import make_suite, outcomes, publish
 
 ADDRESSES = ["/", "/boards/demo/", "/api/v1/boards/demo"]

@@ -10,7 +10,7 @@ from heldout.formats.options import Options
 from leaderboard.admin.display import page_url
 from leaderboard.api.status import upload_document
 from leaderboard.portal.advice import ADVICE
-from leaderboard.site.paths import RESOURCES
+from leaderboard.web.paths import RESOURCES
 from runs import jobs
 from runs.artifacts.storage import AtomicFileStorage
 from runs.corrections.redaction import purge_artifact

@@ -1,8 +1,9 @@
-"""Tells a full disk from the database's other faults."""
+"""The state of the database: whether its disk is full, and whether it is migrated."""
 
 from pathlib import Path
 
 from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
 
 from heldout.disk import NO_ROOM, check_room
 
@@ -20,3 +21,8 @@ def database_is_full(error: Exception) -> bool:
         except OSError as refusal:
             return refusal.errno in NO_ROOM
     return name == "SQLITE_FULL" or getattr(cause, "sqlstate", None) == _SQLSTATE
+
+
+def pending_migrations() -> int:
+    executor = MigrationExecutor(connection)
+    return len(executor.migration_plan(executor.loader.graph.leaf_nodes()))

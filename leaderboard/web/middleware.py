@@ -1,3 +1,5 @@
+"""Response headers that keep private answers out of caches, and open the API to other sites."""
+
 import re
 from collections.abc import Callable
 from http import HTTPStatus
@@ -49,3 +51,7 @@ class Common(CommonMiddleware):
 
     def process_request(self, request: HttpRequest) -> HttpResponsePermanentRedirect | None:
         return None if request.path_info in HEALTH_CHECKS else super().process_request(request)
+
+
+def gzip_is_in(accept_encoding: str) -> bool:
+    return bool(re.search(r"\bgzip\b(?!\s*;\s*q=0(\.0*)?\s*(,|$))", accept_encoding))

@@ -1,4 +1,4 @@
-"""What /readyz says: the state of each service and of the queue, with no name or address."""
+"""/healthz and /readyz: the state of each service and of the queue, with no name or address."""
 
 import contextlib
 import math
@@ -9,10 +9,13 @@ from typing import Any
 from django.conf import settings
 from django.db import Error, connection
 from django.db.models import Count, Min
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
+from django.views.decorators.cache import never_cache
 
+from leaderboard.pages.errors import public_page
 from leaderboard.site.broker import split_tls
-from leaderboard.site.schema import pending_migrations
+from leaderboard.web.database import pending_migrations
 from runs.artifacts.storage import store_is_usable
 from runs.uploads import leases
 
@@ -93,3 +96,17 @@ def _broker_answers() -> bool:
 
 
 READINESS = Readiness()
+
+
+@never_cache
+@public_page
+def health(request: HttpRequest) -> HttpResponse:
+    """Says that the process answers. It asks nothing of the database."""
+    return HttpResponse("ok\n", "text/plain")
+
+
+@never_cache
+@public_page
+def readiness(request: HttpRequest) -> HttpResponse:
+    report = READINESS.report()
+    return JsonResponse(report, status=503 if report["status"] == "unavailable" else 200)
