@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from django.db.models import QuerySet
 
-from heldout.boards.analysis.memo import once_per_board
+from heldout.boards.memo import once_per_board
 from heldout.boards.values import Board
 from heldout.formats.records import Cause, Outcome
 from heldout.stats.suspects import unlikely_passes

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from heldout.boards.values import Board, PublicProfile, Row
 from heldout.faults import quoted
-from heldout.stats.basics import TOLERANCE
+from heldout.stats.arrays import TOLERANCE
 from leaderboard.boards.build import build_board
 from leaderboard.boards.selection import Selection, suite_state
 from runs import journal

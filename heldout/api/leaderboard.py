@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,13 +13,13 @@ from heldout.api.remote import RemoteBoard
 from heldout.boards import notation, wording
 from heldout.boards.analysis.change import check_coverage
 from heldout.boards.analysis.compare import Comparison, compare_profiles
-from heldout.boards.assemble import assemble_board
+from heldout.boards.assemble import BoardParts, assemble_board
 from heldout.boards.document import ROW_COLUMNS, BoardDocument, BoardRow, board_document, flattened
-from heldout.boards.model_cards import with_models
+from heldout.boards.model_cards import price_for, with_details
 from heldout.faults import Refused, read_file
 from heldout.ingest.local import LocalSuite
 from heldout.suites.manifest import ATTEMPT_RULES, AttemptRule
-from heldout.suites.model_cards import load_models
+from heldout.suites.model_cards import ModelSpec, load_models
 from heldout.suites.profiles import read_profiles
 
 if TYPE_CHECKING:
@@ -137,7 +137,7 @@ def board(
     for path in paths:
         pass_on(local.add(Path(path), options, same_run))
     known = {} if models is None else load_models(read_file(Path(models)), str(models))
-    parts = with_models(local.parts(), known, datetime.now(UTC).date())
+    parts = _with_models(local.parts(), known, datetime.now(UTC).date())
     (built, _), details = assemble_board(parts, category, attempts), local.details()
     return Leaderboard(
         board_document(built),
@@ -165,3 +165,16 @@ def _html_row(tag: str, cells: list[str]) -> str:
         for index, text in enumerate(cells)
     )
     return f"<tr>{''.join(aligned)}</tr>"
+
+
+def _with_models(parts: BoardParts, models: Mapping[str, ModelSpec], day: date) -> BoardParts:
+    """Adds model details and current prices to a board that was made from files."""
+    profiles, prices = {}, {}
+    for profile in parts.profiles.values():
+        spec = models.get(profile.model)
+        profiles[profile.id] = with_details(profile, spec)
+        own = spec.price if spec else None
+        needs_price = parts.totals[profile.id]["unpriced"].any()
+        if needs_price and (price := price_for(profile.model, profile.provider, own, day)):
+            prices[profile.id] = price
+    return replace(parts, profiles=profiles, prices=prices)

@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from heldout.boards.cells import Cells
-from heldout.boards.columns import Attempts
 from heldout.boards.grid import lay_out
 from heldout.boards.ranking import rates_of
 from heldout.boards.tasks import Tasks, unit_numbers
-from heldout.boards.totals import CELL, CellTotals, total_cells
+from heldout.boards.totals import CELL, Attempts, CellTotals, total_cells
 from heldout.boards.values import PublicReading, PublicRules, known
 from heldout.suites.answers import AMBIGUOUS, AnswerKeys
 from heldout.suites.checker import verdict

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from heldout.boards.columns import BATCH, MEASURES, Attempts
 from heldout.boards.tasks import Tasks, task_places
+from heldout.boards.totals import BATCH, MEASURES, Attempts
 from heldout.boards.values import time_of
 from heldout.formats.records import Cause, Outcome, Reason, Term
 

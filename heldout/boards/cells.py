@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from heldout.stats.arrays import Counts, Floats
-from heldout.stats.basics import ratio
+from heldout.stats.arrays import Counts, Floats, ratio
 
 # About how many cells are laid out at once.
 BLOCK = 150_000

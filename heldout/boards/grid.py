@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heldout.boards.cells import BLOCK, Cells, CellValues, cell_means
-from heldout.boards.columns import MEASURES
 from heldout.boards.tasks import Tasks, task_places
-from heldout.boards.totals import CELL, CellTotals
+from heldout.boards.totals import CELL, MEASURES, CellTotals
 from heldout.boards.values import Breakdown, PublicPrice, PublicRules, known, time_of
 from heldout.formats.records import Cause
-from heldout.stats.arrays import Counts, Floats
-from heldout.stats.basics import ratio
+from heldout.stats.arrays import Counts, Floats, ratio
 from heldout.stats.rates import estimate
 from heldout.suites.manifest import ATTEMPT_RULES
 

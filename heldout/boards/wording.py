@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from itertools import takewhile
 
 from heldout.boards import notation
-from heldout.boards.analysis.memo import once_per_board
+from heldout.boards.memo import once_per_board
 from heldout.boards.values import (
     AttemptTotals,
     Board,

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from heldout.boards.columns import ATTEMPT, Attempts, in_counting_order, joined
+from heldout.boards.totals import ATTEMPT, Attempts, in_counting_order, joined
 from heldout.faults import Code, Refused
 from heldout.formats.reading import MOST_WARNINGS
 from heldout.ingest import notes

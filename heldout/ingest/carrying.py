@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from heldout.boards.columns import in_counting_order
+from heldout.boards.totals import in_counting_order
 from heldout.formats.records import Cause, Outcome
 from heldout.ingest.filling import differ, filled
 from heldout.ingest.ledger import LEFT_OUT, NEW, Holding, Ledger, names_of, rows_named

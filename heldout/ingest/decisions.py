@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from heldout.boards.columns import Attempts
+from heldout.boards.totals import Attempts
 from heldout.formats.records import Cause, Outcome
 from heldout.ingest.asking import Inquiry
 from heldout.ingest.continuing import same_attempts

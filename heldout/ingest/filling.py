@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from heldout.boards.columns import Attempts
+from heldout.boards.totals import Attempts
 from heldout.formats.records import Cause
 from heldout.ingest.ledger import names_of, rows_named
 from heldout.ingest.matching import MEASURED, agree

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from heldout.boards.columns import Attempts
+from heldout.boards.totals import Attempts
 from heldout.formats.records import Cause, Outcome
 from heldout.suites.answers import NO_MATCH, gist
 from heldout.suites.checker import verdict

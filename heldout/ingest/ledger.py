@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from heldout.boards.columns import Attempts
+from heldout.boards.totals import Attempts
 from heldout.formats.records import Cause
 from heldout.ingest.spool import AttemptBatch, Rows
 from heldout.stats.arrays import Mask

@@ -10,9 +10,8 @@ import numpy as np
 from heldout.boards.analysis.settings import public_details
 from heldout.boards.answer_keys import totals_by_answer_key
 from heldout.boards.assemble import BoardParts
-from heldout.boards.columns import Attempts, in_counting_order
 from heldout.boards.tasks import TaskFacts, public_tasks
-from heldout.boards.totals import total_cells
+from heldout.boards.totals import Attempts, in_counting_order, total_cells
 from heldout.boards.values import OPERATOR, ProfileDetails, Provenance, PublicProfile, SetAside
 from heldout.faults import Refused
 from heldout.formats.options import Options

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from heldout.boards.columns import MEASURES
+from heldout.boards.totals import MEASURES
 from heldout.formats.records import Outcome
 from heldout.ingest.spool import AttemptBatch, Rows
 from heldout.stats.arrays import Floats, Mask

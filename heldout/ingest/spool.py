@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from heldout.boards.columns import ATTEMPT, Attempts, joined
+from heldout.boards.totals import ATTEMPT, Attempts, joined
 from heldout.disk import temporary_file
 
 Rows = NDArray[np.intp]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from heldout.boards.columns import BATCH, MEASURES, unknown_attempts
+from heldout.boards.totals import BATCH, MEASURES, unknown_attempts
 from heldout.formats.options import Options
 from heldout.formats.reading import Progress, no_progress
 from heldout.formats.records import Record

@@ -4,8 +4,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from heldout.stats import ALPHA
-from heldout.stats.arrays import Counts, Floats
-from heldout.stats.basics import TOLERANCE, ratio
+from heldout.stats.arrays import TOLERANCE, Counts, Floats, ratio
 from heldout.stats.rates import unit_values
 
 FEWEST_PROFILES = 5
@@ -13,6 +12,13 @@ FEWEST_PROFILES = 5
 
 def task_rates(values: Floats) -> Floats:
     return ratio(np.nansum(values, axis=0), np.count_nonzero(~np.isnan(values), axis=0))
+
+
+def rate_over_profiles(values: Floats, units: Counts) -> float:
+    """Each task's mean over the profiles with a value on it, averaged by unit. NaN if none."""
+    by_unit = unit_values(task_rates(values)[np.newaxis], units)
+    found = by_unit[~np.isnan(by_unit)]
+    return float(found.mean()) if found.size else np.nan
 
 
 def discrimination(values: Floats, units: Counts) -> tuple[Floats, Floats]:

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import comb
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import bdtr, ndtr
 
 from heldout.stats import ALPHA
-from heldout.stats.arrays import Counts, Floats, Mask
-from heldout.stats.basics import TOLERANCE, Z, ratio
+from heldout.stats.arrays import TOLERANCE, Counts, Floats, Mask, ratio
+from heldout.stats.rates import Z
 
 Verdict = Literal["ahead", "behind", "borderline", "undecided"]
 # About how many pairs are compared at once, and how many values are multiplied.
@@ -38,6 +38,15 @@ class Comparisons:
         if significant and apart:
             return "ahead" if self.difference[a, b] > 0 else "behind"
         return "borderline" if significant or apart else "undecided"
+
+
+class PairedMeans(NamedTuple):
+    """One value for each measure."""
+
+    a: Floats
+    b: Floats
+    # The tasks on which both captured the measure.
+    tasks: Counts
 
 
 def compare_in_blocks(values: Floats) -> Iterator[tuple[slice, Comparisons]]:
@@ -83,6 +92,17 @@ def compare_all(unit_values: Floats, others: Floats | None = None) -> Comparison
     )
 
 
+def paired_means(a: Floats, b: Floats) -> PairedMeans:
+    """From means per attempt, with tasks down, measures across and NaN for unknown.
+
+    Where no task has a measure from both, each side keeps the mean of its own tasks.
+    """
+    both = ~np.isnan(a) & ~np.isnan(b)
+    tasks = both.sum(axis=0)
+    counted = both | (tasks == 0)
+    return PairedMeans(_mean(a, counted), _mean(b, counted), tasks)
+
+
 def _wins(ours: Floats, theirs: Floats) -> Counts:
     # Counted in whole steps of the tolerance, since small integers compare fastest.
     steps = np.fmax(np.rint(ours / TOLERANCE), -1).astype(np.int32, order="C")
@@ -125,3 +145,8 @@ def _sign_flip(
         2 * ndtr(-ratio(np.abs(total), np.sqrt(squares.clip(0)))), 2.0 ** (1 - unequal)
     )
     return np.where(unequal == 0, 1.0, np.minimum(np.where(one_size, exact, normal), 1))
+
+
+def _mean(values: Floats, counted: Mask) -> Floats:
+    counted = counted & ~np.isnan(values)
+    return ratio(np.where(counted, values, 0).sum(axis=0), counted.sum(axis=0))

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.special import bdtr, bdtrc, ndtr
 
 from heldout.stats import ALPHA
-from heldout.stats.arrays import Counts, Floats
-from heldout.stats.basics import TOLERANCE, Z
+from heldout.stats.arrays import TOLERANCE, Counts, Floats
+from heldout.stats.rates import Z
 
 POWER = 0.8
 MOST_UNITS = 10**9

@@ -1,10 +1,9 @@
-"""Who is ranked, in what place, and which places the evidence leaves open."""
+"""Who is ranked, in what place, which places the evidence leaves open, and who is unbeaten."""
 
 import numpy as np
 
 from heldout.stats import ALPHA
-from heldout.stats.arrays import Counts, Floats, Mask
-from heldout.stats.basics import TOLERANCE
+from heldout.stats.arrays import TOLERANCE, Counts, Floats, Mask
 from heldout.stats.pairs import Comparisons
 
 
@@ -25,6 +24,18 @@ def rank_ranges(comparisons: Comparisons, rank: Counts) -> tuple[Counts, Counts]
     best = 1 + (decided & (comparisons.difference < 0)).sum(axis=1)
     worst = everyone - (decided & (comparisons.difference > 0)).sum(axis=1)
     return np.minimum(best, rank), np.maximum(worst, rank)
+
+
+def pareto_frontier(rates: Floats, amounts: Floats, eligible: Mask) -> Mask:
+    """The eligible profiles that no eligible one matches on both counts and beats on one."""
+    their_rates, their_amounts = rates[eligible], amounts[eligible]
+    frontier = eligible.copy()
+    for first in range(0, len(rates), 200):
+        rows = slice(first, first + 200)
+        gain, saving = their_rates - rates[rows, None], amounts[rows, None] - their_amounts
+        no_worse = (gain >= -TOLERANCE) & (saving >= -TOLERANCE)
+        frontier[rows] &= ~(no_worse & ((gain > TOLERANCE) | (saving > TOLERANCE))).any(axis=1)
+    return frontier
 
 
 def _holm(p_values: Floats, tests: int) -> Mask:

@@ -1,12 +1,16 @@
 """From cells to rates and their 95% intervals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import hypot
 
 import numpy as np
+from scipy.special import ndtri
 
-from heldout.stats.arrays import Counts, Floats
-from heldout.stats.basics import Z, ratio
+from heldout.stats import ALPHA
+from heldout.stats.arrays import Counts, Floats, ratio
+
+Z = float(ndtri(1 - ALPHA / 2))
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,17 @@ def unit_values(values: Floats, units: Counts) -> Floats:
     """The mean of each unit's cells, with units in the order of their numbers."""
     totals = _sum_by_unit(np.nan_to_num(values), units)
     return ratio(totals, _sum_by_unit((~np.isnan(values)).astype(float), units))
+
+
+def mean_of_rates(
+    rates: Sequence[float], intervals: Sequence[tuple[float, float]]
+) -> tuple[float, tuple[float, float]]:
+    """The plain mean, with a 95% interval recovered from each rate's own (Zou, Huang and Zhang,
+    2009). Suites have different tasks, so their errors are independent."""
+    count, mean = len(rates), sum(rates) / len(rates)
+    below = hypot(*(rate - low for rate, (low, _) in zip(rates, intervals, strict=True)))
+    above = hypot(*(high - rate for rate, (_, high) in zip(rates, intervals, strict=True)))
+    return mean, (mean - below / count, mean + above / count)
 
 
 def _n_from_spread(by_unit: Floats, count: Counts) -> Floats:

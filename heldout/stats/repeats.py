@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from heldout.stats.arrays import Counts, Floats
-from heldout.stats.basics import ratio
+from heldout.stats.arrays import Counts, Floats, ratio
 
 
 def pass_curves(passed: Counts, graded: Counts, units: Counts) -> tuple[Floats, Floats]:

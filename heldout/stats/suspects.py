@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from heldout.stats.arrays import Counts, Floats, Mask
-from heldout.stats.basics import TOLERANCE, ratio
+from heldout.stats.arrays import TOLERANCE, Counts, Floats, Mask, ratio
 
 FEWEST_IN_AGREEMENT = 2
 # How far the weaker half must lead: in rate, and in standard errors.

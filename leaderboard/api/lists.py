@@ -7,8 +7,7 @@ from django.http import HttpRequest, HttpResponseBase
 from ninja import Field, Query, Router, Schema
 from pydantic_core import to_json
 
-from heldout.boards.analysis.overview import Overview, overview_of
-from heldout.boards.summary import Summary
+from heldout.boards.analysis.overview import Overview, Summary, overview_of
 from leaderboard.api.reading import add_route
 from leaderboard.boards.gate import listed_states
 from leaderboard.boards.selection import Selection

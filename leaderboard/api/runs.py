@@ -8,8 +8,8 @@ from ninja import Field, Query, Router
 from pydantic import WithJsonSchema
 from pydantic_core import to_json
 
+from heldout.boards.analysis.runs import ProfileRuns
 from heldout.boards.refusals import NotFound
-from heldout.boards.runs import ProfileRuns
 from heldout.suites.documents import NAME_PATTERN
 from leaderboard.api.reading import BoardQuery, add_route
 from leaderboard.boards.gate import admit

@@ -1,8 +1,7 @@
 from django.http import HttpRequest, HttpResponseBase
 from ninja import Query, Router
 
-from heldout.boards.analysis.progress import Progress, progress_of
-from heldout.boards.analysis.tradeoffs import Tradeoffs, tradeoffs_of
+from heldout.boards.analysis.tradeoffs import Progress, Tradeoffs, progress_of, tradeoffs_of
 from leaderboard.api.reading import ListedQuery, add_route, board_json
 
 router = Router(tags=["boards"])

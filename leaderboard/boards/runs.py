@@ -6,10 +6,10 @@ from threading import Condition
 import numpy as np
 from cachetools import LRUCache, cached
 
-from heldout.boards.analysis.paging import paging_of
-from heldout.boards.columns import BATCH, Attempts, unknown_attempts
-from heldout.boards.runs import ProfileRuns, RunFacts, listed_run, scored_runs
+from heldout.boards.analysis.runs import ProfileRuns, RunFacts, listed_run, scored_runs
+from heldout.boards.analysis.view import paging_of
 from heldout.boards.tasks import Tasks, in_category, open_categories
+from heldout.boards.totals import BATCH, Attempts, unknown_attempts
 from heldout.boards.values import OPERATOR
 from leaderboard.boards.selection import Selection, SuiteState, resolve
 from leaderboard.boards.tasks import load_tasks

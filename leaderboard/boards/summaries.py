@@ -7,7 +7,7 @@ from threading import Condition
 from cachetools import LRUCache, cached
 from django.db import Error
 
-from heldout.boards.summary import Summary, summary_of
+from heldout.boards.analysis.overview import Summary, summary_of
 from leaderboard.boards.build import OBJECT_BYTES, cached_board
 from leaderboard.boards.selection import Selection, SuiteState
 

@@ -7,9 +7,8 @@ from pydantic import BaseModel
 
 from heldout.boards.analysis.categories import category_table
 from heldout.boards.analysis.outcomes import outcomes_of
-from heldout.boards.analysis.progress import progress_of
 from heldout.boards.analysis.reliability import reliability_of
-from heldout.boards.analysis.tradeoffs import tradeoffs_of
+from heldout.boards.analysis.tradeoffs import progress_of, tradeoffs_of
 from heldout.boards.attempts import PublicAttempt
 from heldout.boards.cells import Cells
 from heldout.boards.document import ROW_COLUMNS, CellRecord, board_row, flattened

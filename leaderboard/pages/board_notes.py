@@ -8,8 +8,7 @@ from typing import NamedTuple
 from heldout.boards import notation, wording
 from heldout.boards.analysis.health import DataHealth, health_of
 from heldout.boards.analysis.helped import aid_pairs, what_helped
-from heldout.boards.analysis.leaders import leaders_of
-from heldout.boards.analysis.verdict import sentence_of
+from heldout.boards.analysis.verdict import leaders_of, sentence_of
 from heldout.boards.values import Board
 from heldout.faults import counted
 from leaderboard.boards.profiles import details_by_profile

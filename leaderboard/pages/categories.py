@@ -3,8 +3,8 @@ from functools import partial
 from django.http import HttpRequest, HttpResponse
 
 from heldout.boards.analysis.categories import Category, category_table
-from heldout.boards.analysis.paging import paging_of
-from heldout.stats.basics import TOLERANCE
+from heldout.boards.analysis.view import paging_of
+from heldout.stats.arrays import TOLERANCE
 from leaderboard.boards.selection import Selection, asked_page
 from leaderboard.pages.errors import public_page
 from leaderboard.pages.layout import View, board_page

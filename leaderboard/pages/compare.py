@@ -6,11 +6,16 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.safestring import SafeString
 
 from heldout.boards import wording
-from heldout.boards.analysis.compare import DifferingUnit, compare_profiles, place_of, units_won
-from heldout.boards.analysis.difference import Difference, PairedUsage
-from heldout.boards.analysis.effects import PAIRS_ON_A_PAGE, Effect, paired_effects
+from heldout.boards.analysis.compare import (
+    Difference,
+    DifferingUnit,
+    PairedUsage,
+    compare_profiles,
+    place_of,
+    units_won,
+)
+from heldout.boards.analysis.effects import MAIN_SETTINGS, PAIRS_ON_A_PAGE, Effect, paired_effects
 from heldout.boards.analysis.listing import Listing
-from heldout.boards.analysis.matching import FIRST
 from heldout.boards.analysis.plan import plan_for
 from heldout.boards.notation import percent
 from heldout.boards.values import Board, Row
@@ -144,7 +149,7 @@ def _section(effect: Effect, board: Board, selection: Selection) -> dict[str, ob
         "decisive": effect.ahead + effect.behind,
         "level": effect.paging.total - effect.higher - effect.lower,
         "widest": max(effect.highest_difference, -effect.lowest_difference),
-        "unrecorded": [name for name in FIRST if name in unrecorded],
+        "unrecorded": [name for name in MAIN_SETTINGS if name in unrecorded],
         "all_url": url(1),
         "links": page_links("Pairs", effect.paging, url),
     }

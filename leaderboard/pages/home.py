@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
-from heldout.boards.analysis.overview import overview_of
-from heldout.boards.summary import Summary
+from heldout.boards.analysis.overview import Summary, overview_of
 from leaderboard.boards.gate import listed_states
 from leaderboard.boards.selection import Selection, SuiteState
 from leaderboard.boards.summaries import summaries_of

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from django.http import HttpRequest, HttpResponse
 
 from heldout.boards import wording
-from heldout.boards.analysis.memo import once_per_board
 from heldout.boards.analysis.verdict import sentence_of
+from heldout.boards.memo import once_per_board
 from heldout.boards.values import Board
 from leaderboard.boards.build import board_in_view
 from leaderboard.boards.gate import admit

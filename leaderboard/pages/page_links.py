@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from heldout.boards.analysis.paging import Paging
+from heldout.boards.analysis.view import Paging
 
 
 class PageLinks(NamedTuple):

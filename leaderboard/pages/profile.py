@@ -3,9 +3,9 @@ from typing import NamedTuple
 
 from django.http import HttpRequest, HttpResponse
 
+from heldout.boards.analysis.overview import Summary
+from heldout.boards.analysis.runs import ProfileRuns, PublicRun
 from heldout.boards.analysis.settings import as_text
-from heldout.boards.runs import ProfileRuns, PublicRun
-from heldout.boards.summary import Summary
 from heldout.boards.values import PublicProfile, Row
 from leaderboard.boards.gate import admit_to_profile
 from leaderboard.boards.profiles import details_of, find_profile

@@ -7,8 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from heldout.boards import notation, wording
-from heldout.boards.analysis.progress import progress_of
-from heldout.boards.analysis.tradeoffs import AttemptUsage, TradeoffRow, tradeoffs_of
+from heldout.boards.analysis.tradeoffs import AttemptUsage, TradeoffRow, progress_of, tradeoffs_of
 from heldout.boards.values import Board, Row
 from heldout.faults import counted
 from leaderboard.pictures.axes import Axis, date_axis, log_axis, rate_axis

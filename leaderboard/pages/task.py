@@ -3,13 +3,13 @@ from functools import partial
 
 from django.http import HttpRequest, HttpResponse
 
-from heldout.boards.analysis.paging import paging_of
 from heldout.boards.analysis.task import (
     ATTEMPTS_ON_A_PAGE,
     TaskResults,
     place_of_task,
     task_results,
 )
+from heldout.boards.analysis.view import paging_of
 from heldout.boards.values import Board
 from leaderboard.boards.attempts import attempts_at_task
 from leaderboard.boards.selection import Selection, asked_page

@@ -10,8 +10,8 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.safestring import SafeString
 
 from heldout.boards import wording
-from heldout.boards.analysis.difficulty import hardest_first
-from heldout.boards.analysis.paging import paging_of
+from heldout.boards.analysis.task import hardest_first
+from heldout.boards.analysis.view import paging_of
 from heldout.boards.refusals import BadParameter
 from heldout.boards.values import Cell, PublicTask, Row, cell_at
 from leaderboard.boards.selection import asked_page

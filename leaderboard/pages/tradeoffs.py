@@ -1,6 +1,6 @@
 from django.http import HttpRequest, HttpResponse
 
-from heldout.boards.analysis.leaders import leaders_of
+from heldout.boards.analysis.verdict import leaders_of
 from leaderboard.pages.errors import public_page
 from leaderboard.pages.layout import View, board_page
 from leaderboard.pages.links import board_url, data_links

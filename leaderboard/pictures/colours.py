@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from heldout.boards.analysis.memo import once_per_board
+from heldout.boards.memo import once_per_board
 from heldout.boards.tasks import natural_order
 from heldout.boards.values import Board
 

@@ -4,12 +4,11 @@ from itertools import groupby
 
 import numpy as np
 
-from heldout.boards.analysis.difficulty import hardest_first
+from heldout.boards.analysis.task import hardest_first
 from heldout.boards.analysis.view import withheld_until
 from heldout.boards.refusals import Withheld
 from heldout.boards.values import Board
-from heldout.stats.arrays import Floats
-from heldout.stats.basics import ratio
+from heldout.stats.arrays import Floats, ratio
 
 # Beyond these, neighbours share a square, which shows their mean.
 MOST_ROWS, MOST_COLUMNS = 250, 500

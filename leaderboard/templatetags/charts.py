@@ -8,7 +8,7 @@ from django.utils.html import format_html, json_script
 from django.utils.safestring import SafeString
 
 from heldout.boards import notation, wording
-from heldout.boards.analysis.memo import once_per_board
+from heldout.boards.memo import once_per_board
 from heldout.boards.values import Board, Row
 from heldout.faults import counted
 from leaderboard.pages.scatter import Dot, Scatter

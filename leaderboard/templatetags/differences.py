@@ -6,7 +6,7 @@ from dataclasses import replace
 from django import template
 
 from heldout.boards import notation, wording
-from heldout.boards.analysis.difference import PairedUsage
+from heldout.boards.analysis.compare import PairedUsage
 from heldout.boards.analysis.settings import AIDS, GIVEN
 from heldout.boards.values import PublicProfile
 

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 from django.db.models import Q, QuerySet
 
-from heldout.boards.columns import ATTEMPT, BATCH, COLUMNS
+from heldout.boards.totals import ATTEMPT, BATCH, COLUMNS
 from heldout.ingest.ledger import Holding, Ledger, names_of, rows_named
 from heldout.ingest.spool import AttemptBatch, Rows
 from runs.holdings.stored import Held, read_held

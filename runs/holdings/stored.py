@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heldout.boards.columns import Attempts, unknown_attempts
+from heldout.boards.totals import Attempts, unknown_attempts
 from heldout.ingest.ledger import LEFT_OUT, names_of
 from heldout.ingest.spool import AttemptBatch, Rows
 from runs.models import Holding

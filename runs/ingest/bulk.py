@@ -9,7 +9,7 @@ import numpy as np
 from django.db import connection
 from numpy.typing import NDArray
 
-from heldout.boards.columns import BATCH, COLUMNS
+from heldout.boards.totals import BATCH, COLUMNS
 from heldout.ingest.spool import AttemptBatch
 from runs.models import Attempt
 

@@ -8,7 +8,7 @@ import numpy as np
 from django.db.models import BooleanField, ExpressionWrapper, Q
 from django.utils import timezone
 
-from heldout.boards.columns import Attempts
+from heldout.boards.totals import Attempts
 from heldout.formats.run_labels import is_made_up
 from heldout.ingest.additions import Destination
 from heldout.ingest.decisions import Precedent

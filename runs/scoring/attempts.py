@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from heldout.boards.columns import ATTEMPT, BATCH, COLUMNS, Attempts, in_counting_order
+from heldout.boards.totals import ATTEMPT, BATCH, COLUMNS, Attempts, in_counting_order
 from runs.models import Attempt, Run
 from tasks.models import SuiteVersion
 

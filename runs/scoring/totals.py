@@ -8,8 +8,7 @@ from django.db import transaction
 from django.db.models import Case, OuterRef, Subquery, When
 
 from heldout import zstd
-from heldout.boards.columns import Attempts
-from heldout.boards.totals import CELL, CellTotals, total_cells
+from heldout.boards.totals import CELL, Attempts, CellTotals, total_cells
 from heldout.suites.manifest import Rules
 from runs.journal import lock_version
 from runs.models import EarlierTotals, Entry, Run

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heldout.boards.columns import Attempts, in_counting_order
-from heldout.boards.totals import CellTotals, total_cells
+from heldout.boards.totals import Attempts, CellTotals, in_counting_order, total_cells
 from heldout.ingest.additions import Addition
 from heldout.ingest.filling import with_replaced
 from runs.holdings.stored import pack, unpack

@@ -3,7 +3,7 @@ from itertools import combinations
 
 import pytest
 
-from heldout.boards.analysis.matching import matched_pairs
+from heldout.boards.analysis.effects import matched_pairs
 from runs.corrections.redaction import redact_profile
 from runs.models import Profile
 from tests.factories import make_profile, make_suite, outcomes, publish

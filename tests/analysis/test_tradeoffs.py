@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heldout.stats.frontier import pareto_frontier
+from heldout.stats.ranks import pareto_frontier
 from tests.factories import make_suite, outcomes, publish
 from tests.pages.reading import html_of, main_text, texts
 

@@ -8,8 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heldout.boards.columns import ATTEMPT, in_counting_order
-from heldout.boards.totals import total_cells
+from heldout.boards.totals import ATTEMPT, in_counting_order, total_cells
 from heldout.formats.records import Outcome
 from heldout.suites.manifest import ATTEMPT_RULES, Rules
 from runs.models import Entry

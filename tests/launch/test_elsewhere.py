@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
 from heldout.boards.wording import shortened
-from heldout.stats.combined import mean_of_rates
+from heldout.stats.rates import mean_of_rates
 from heldout.suites.model_cards import ModelSpec
 from leaderboard.boards import build
 from runs.profiles.model_cards import set_models

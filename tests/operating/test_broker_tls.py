@@ -10,7 +10,7 @@ CONNECT = """
 import json
 from kombu.exceptions import OperationalError
 from leaderboard.site.celery import app
-from leaderboard.site.readiness import READINESS
+from leaderboard.site.health import READINESS
 try:
     celery = bool(app.connection_for_write().ensure_connection(max_retries=0))
 except OperationalError:

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from heldout.boards.analysis import leaders
+from heldout.boards.analysis import verdict as leaders
 from heldout.boards.ranking import unit_values_of
 from heldout.stats.pairs import compare_all
 from leaderboard.boards.build import build_board

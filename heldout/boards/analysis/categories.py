@@ -5,14 +5,14 @@ from collections import defaultdict
 import numpy as np
 from pydantic import BaseModel, Field
 
-from heldout.boards.analysis.difficulty import task_means
+from heldout.boards.analysis.task import task_means
 from heldout.boards.analysis.view import BoardView, view_of
 from heldout.boards.cells import Cells
 from heldout.boards.ranking import rates_of
 from heldout.boards.tasks import SMALLEST_EMBARGOED_CATEGORY
 from heldout.boards.values import Board, known
 from heldout.stats.arrays import Counts
-from heldout.stats.difficulty import rate_over_profiles
+from heldout.stats.items import rate_over_profiles
 from heldout.stats.ranks import ranks
 
 

@@ -6,8 +6,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import BaseModel, Field
 
-from heldout.boards.analysis.compare import DifferingTasks, differing_tasks
-from heldout.boards.analysis.difference import PairedUsage, difference_of
+from heldout.boards.analysis.compare import (
+    DifferingTasks,
+    PairedUsage,
+    difference_of,
+    differing_tasks,
+)
 from heldout.boards.analysis.plan import differences_on_units
 from heldout.boards.cells import joined
 from heldout.boards.refusals import BadParameter

@@ -1,20 +1,56 @@
-"""Any two profiles of a board, in full."""
+"""One profile against another: on the tasks that they share, and in their settings."""
 
 from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, Field
 
-from heldout.boards.analysis.difference import Difference, difference_of, fewest_shared_units
 from heldout.boards.analysis.settings import LoadDetails, SettingComparison, compare_settings
 from heldout.boards.analysis.view import BoardView, as_counted, view_of, withheld_until
+from heldout.boards.cells import as_usages
 from heldout.boards.ranking import unit_values_of
 from heldout.boards.refusals import NotFound, Withheld, listed
-from heldout.boards.tasks import natural_order
-from heldout.boards.values import Board, Row
-from heldout.stats.basics import TOLERANCE
+from heldout.boards.tasks import SMALLEST_EMBARGOED_CATEGORY, natural_order
+from heldout.boards.values import USAGES, Board, Row, known
+from heldout.stats.arrays import TOLERANCE
+from heldout.stats.pairs import Verdict, compare_all, paired_means
 
 MOST_TASKS = 5000
+
+
+class PairedUsage(BaseModel):
+    """Means per attempt, averaged by task first. Null is not captured."""
+
+    a: float | None
+    b: float | None
+    difference: float | None = Field(
+        description="a minus b. Null unless both cover the same tasks."
+    )
+    tasks: int = Field(description="Tasks on which both captured the measure.")
+    partial: bool = Field(description="Whether an attempt at a task that both ran lacks it.")
+
+
+class Difference(BaseModel):
+    """From a's side. A unit is a task, or a group of tasks."""
+
+    a: str
+    b: str
+    shared: int = Field(description="Units on which both have a value.")
+    wins: int
+    losses: int
+    ties: int
+    rate_a: float | None = Field(description="On the shared units alone.")
+    rate_b: float | None
+    difference: float | None = Field(description="Null if no unit is shared.")
+    interval: tuple[float, float] | None = Field(description="95%, after Bonett and Price.")
+    p_value: float
+    verdict: Verdict = Field(description="'undecided' does not mean equal.")
+    tokens: PairedUsage
+    wall_seconds: PairedUsage
+    cost_usd: PairedUsage
+    cost_with_estimates: PairedUsage | None = Field(
+        None, description="Estimated where it was not captured."
+    )
 
 
 class DifferingTask(BaseModel):
@@ -41,6 +77,34 @@ class Comparison(Difference, BoardView):
     tasks_won: DifferingTasks | None = Field(description="Null while results are withheld.")
     tasks_lost: DifferingTasks | None
     settings: list[SettingComparison]
+
+
+def fewest_shared_units(board: Board) -> int:
+    """Under an embargo, a comparison on a handful of units would give their results away."""
+    return min(SMALLEST_EMBARGOED_CATEGORY, len(np.unique(board.units))) if board.embargoed else 1
+
+
+def difference_of(board: Board, a: int, b: int) -> Difference:
+    """`a` and `b` are places among the board's rows."""
+    values = unit_values_of(board, [a, b])
+    pair = compare_all(values)
+    shared, wins, losses = (int(count[0, 1]) for count in (pair.shared, pair.wins, pair.losses))
+    totals = values[:, ~np.isnan(values).any(axis=0)].sum(axis=1)
+    return Difference(
+        a=board.rows[a].profile.id,
+        b=board.rows[b].profile.id,
+        shared=shared,
+        wins=wins,
+        losses=losses,
+        ties=shared - wins - losses,
+        rate_a=totals[0] / shared if shared else None,
+        rate_b=totals[1] / shared if shared else None,
+        difference=known(pair.difference[0, 1]),
+        interval=(pair.low[0, 1], pair.high[0, 1]) if shared else None,
+        p_value=pair.p_value[0, 1],
+        verdict=pair.verdict(0, 1),
+        **_usage(board, [a, b]),
+    )
 
 
 def place_of(board: Board, profile_id: str, parameter: str) -> int:
@@ -86,12 +150,6 @@ def units_won(board: Board, a: int, b: int) -> list[DifferingUnit]:
     return sorted(won, key=lambda unit: (round(unit.b - unit.a, 9), natural_order(unit.tasks[0])))
 
 
-def _overlap(a: Row, b: Row) -> bool | None:
-    if a.rank_range is None or b.rank_range is None:
-        return None
-    return a.rank_range[0] <= b.rank_range[1] and b.rank_range[0] <= a.rank_range[1]
-
-
 def differing_tasks(board: Board, a: int, b: int, sign: int) -> DifferingTasks | None:
     if board.cells is None:
         return None
@@ -101,3 +159,29 @@ def differing_tasks(board: Board, a: int, b: int, sign: int) -> DifferingTasks |
     widest = places[np.argsort(-gaps[places].round(9), kind="stable")[:MOST_TASKS]]
     tasks = [DifferingTask(task=board.tasks[at].id, a=ours[at], b=theirs[at]) for at in widest]
     return DifferingTasks(total=len(places), tasks=tasks)
+
+
+def _usage(board: Board, rows: list[int]) -> dict[str, PairedUsage]:
+    cells = board.evidence.pick(rows).matrices()
+    attempts = cells.outcomes.sum(axis=-1, keepdims=True)
+    both_ran = attempts.all(axis=(0, 2))
+    means = paired_means(*cells.per_attempt[:, both_ran])
+    partial = (as_usages(cells.captured) < attempts)[:, both_ran].any(axis=(0, 1))
+    return {
+        name: PairedUsage(
+            a=known(a),
+            b=known(b),
+            difference=a - b if tasks else None,
+            tasks=tasks,
+            partial=lacking,
+        )
+        for name, a, b, tasks, lacking in zip(
+            USAGES, *(each.tolist() for each in (*means, partial)), strict=True
+        )
+    }
+
+
+def _overlap(a: Row, b: Row) -> bool | None:
+    if a.rank_range is None or b.rank_range is None:
+        return None
+    return a.rank_range[0] <= b.rank_range[1] and b.rank_range[0] <= a.rank_range[1]

@@ -1,16 +1,20 @@
-"""What changing one setting did, from the pairs of profiles that differ in nothing else."""
+"""What changing one setting did, from the pairs of profiles that differ in nothing else.
 
-from collections.abc import Mapping
+That setting must be recorded on both sides. Any other must be equal, or recorded on neither.
+A profile that does not mention one of AIDS is taken to have its usual value.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from itertools import islice
 
 import numpy as np
 from pydantic import BaseModel, Field
 
 from heldout.boards import wording
-from heldout.boards.analysis.difference import Difference, difference_of, fewest_shared_units
+from heldout.boards.analysis.compare import Difference, difference_of, fewest_shared_units
 from heldout.boards.analysis.helped import aid_pairs, what_helped
-from heldout.boards.analysis.matching import FIRST, matched_pairs, value_of
-from heldout.boards.analysis.paging import Paging, paging_of
 from heldout.boards.analysis.settings import (
     AIDS,
     GIVEN,
@@ -19,17 +23,22 @@ from heldout.boards.analysis.settings import (
     settings_of,
     without_digest,
 )
-from heldout.boards.analysis.view import BoardView, view_of
+from heldout.boards.analysis.view import BoardView, Paging, paging_of, view_of
 from heldout.boards.ranking import unit_values_of
 from heldout.boards.refusals import BadParameter, NotFound, listed
+from heldout.boards.tasks import natural_order
 from heldout.boards.values import Board
 from heldout.stats import ALPHA
-from heldout.stats.arrays import Counts, Mask
-from heldout.stats.basics import TOLERANCE
+from heldout.stats.arrays import TOLERANCE, Counts, Mask
 from heldout.stats.pairs import compare_in_blocks
 
 PAIRS_IN_OVERVIEW = 6
 PAIRS_ON_A_PAGE = 50
+MAIN_SETTINGS = ("reviewer", "harness", "model", "instructions", "tools")
+# Fields that change together with a setting, and count as part of it.
+DETAILS = {"harness": "harness_version", "model": "provider"}
+# What a setting's other values are measured against.
+BASELINES = {"reviewer": "none", "harness": "direct", **AIDS, "mcp": "off"}
 
 
 class EffectPair(Difference):
@@ -76,7 +85,7 @@ def paired_effects(
     # To pair a redacted profile would tell what its hidden field equals.
     profiles = {at: row.profile for at, row in enumerate(board.rows) if not row.profile.redacted}
     settings = dict(zip(profiles, settings_of(list(profiles.values()), load_details), strict=True))
-    comparisons = _Pairs(board)
+    comparisons = _AllPairs(board)
     found = {
         name: kept
         for name, pairs in matched_pairs(settings).items()
@@ -97,11 +106,27 @@ def paired_effects(
     return Effects(**view_of(board), effects=effects, helped=helped)
 
 
+def matched_pairs(profiles: Mapping[int, Settings]) -> dict[str, Counts]:
+    """For each setting, rows of two keys of `profiles`: the later value's, then the baseline's."""
+    keys = {name for settings in profiles.values() for name in settings if "." in name}
+    found = {
+        name: _pairs_differing_in(name, profiles)
+        for name in (*MAIN_SETTINGS, "context", "mcp", *sorted(keys))
+    }
+    return {name: pairs for name, pairs in found.items() if len(pairs)}
+
+
+def value_of(name: str, settings: Settings) -> str:
+    detail = settings.get(DETAILS.get(name, ""))
+    value = settings[name] if name in settings else AIDS[name]
+    return value if detail is None else f"{value} ({detail})"
+
+
 def _shown(name: str, settings: Settings) -> str:
     return without_digest(value_of(name, settings))
 
 
-def _against(name: str, value: str, baseline: str) -> str:
+def _value_against(name: str, value: str, baseline: str) -> str:
     """Instructions need no hash to tell them from none."""
     return GIVEN if name == "instructions" and baseline == AIDS[name] else value
 
@@ -120,7 +145,7 @@ def _effect(
     pairs: Counts,
     paging: Paging,
     settings: Mapping[int, Settings],
-    comparisons: "_Pairs",
+    comparisons: "_AllPairs",
 ) -> Effect:
     differences = comparisons.difference[*pairs.T]
     decisive = comparisons.decisive[*pairs.T]
@@ -129,7 +154,7 @@ def _effect(
         {_shown(name, settings[at]) for at in np.unique(side).tolist()} for side in pairs.T
     )
     if len(values_b) == 1:
-        values_a = {_against(name, value, *values_b) for value in values_a}
+        values_a = {_value_against(name, value, *values_b) for value in values_a}
     return Effect(
         setting=name,
         value_a=values_a.pop() if len(values_a) == 1 else None,
@@ -144,16 +169,53 @@ def _effect(
         pairs=[
             EffectPair(
                 **dict(difference_of(board, a, b)),
-                value_a=_against(name, _shown(name, settings[a]), _shown(name, settings[b])),
+                value_a=_value_against(name, _shown(name, settings[a]), _shown(name, settings[b])),
                 value_b=_shown(name, settings[b]),
-                unrecorded=[field for field in FIRST if field not in settings[a]],
+                unrecorded=[field for field in MAIN_SETTINGS if field not in settings[a]],
             )
             for a, b in pairs[paging.shown].tolist()
         ],
     )
 
 
-class _Pairs:
+def _pairs_differing_in(name: str, profiles: Mapping[int, Settings]) -> Counts:
+    own = (name, DETAILS.get(name))
+    if name in AIDS and any(name in settings for settings in profiles.values()):
+        profiles = {at: {name: AIDS[name]} | settings for at, settings in profiles.items()}
+    alike = defaultdict(list)
+    for place, settings in profiles.items():
+        if name in settings and not _is_digest(name, settings[name]):
+            alike[frozenset(item for item in settings.items() if item[0] not in own)].append(place)
+    found = [_pairs_among(name, places, profiles) for places in alike.values() if len(places) > 1]
+    pairs = np.concatenate([np.empty((0, 2), np.int64), *found])
+    return pairs[np.lexsort([pairs.max(axis=1), pairs.min(axis=1)])]
+
+
+def _pairs_among(name: str, places: Sequence[int], profiles: Mapping[int, Settings]) -> Counts:
+    """The pairs among profiles that agree on everything else."""
+    values = {place: profiles[place][name] for place in places}
+    details = {place: profiles[place].get(DETAILS.get(name, ""), "") for place in places}
+    order = sorted(
+        places, key=lambda at: (_value_order(name, values[at]), natural_order(details[at]))
+    )
+    value, detail = (np.array([texts[at] for at in order], object) for texts in (values, details))
+    low, high = np.triu_indices(len(order), 1)
+    # An unrecorded detail sorts first, and is not known to differ from a recorded one.
+    differ = (value[low] != value[high]) | ((detail[low] != detail[high]) & (detail[low] != ""))
+    return np.asarray(np.take(order, np.column_stack([high, low])[differ]))
+
+
+def _value_order(name: str, value: str) -> tuple[bool, float, tuple[list[str | int], str]]:
+    number = float(value) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?", value) else np.inf
+    return value != BASELINES.get(name), number, natural_order(value[:200])
+
+
+def _is_digest(name: str, value: str) -> bool:
+    """A profile made from an artifact has one hash for any number of other settings."""
+    return name == "settings.variant" and bool(re.fullmatch(r"[0-9a-f]{6,}", value))
+
+
+class _AllPairs:
     """Every pair of rows, with only the fields that are needed."""
 
     def __init__(self, board: Board) -> None:

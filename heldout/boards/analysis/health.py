@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from heldout.boards.analysis.memo import once_per_view
+from heldout.boards.memo import once_per_view
 from heldout.boards.values import Board, Row
 from heldout.stats.arrays import Mask
 

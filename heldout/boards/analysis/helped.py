@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from heldout.boards import notation, wording
-from heldout.boards.analysis.difference import Difference, difference_of, fewest_shared_units
+from heldout.boards.analysis.compare import Difference, difference_of, fewest_shared_units
 from heldout.boards.analysis.settings import AIDS, LoadDetails, Settings, settings_of
 from heldout.boards.analysis.verdict import Name, Sentence
 from heldout.boards.values import Board, PublicProfile, Row

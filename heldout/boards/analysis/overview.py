@@ -1,22 +1,44 @@
-"""Models against suites."""
+"""A summary of each board of a site, and from those, models against suites."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from datetime import date
+from dataclasses import dataclass
+from datetime import date, datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from heldout.boards.analysis.verdict import Leaders, leaders_of, sentence_of
 from heldout.boards.refusals import NotFound, listed
-from heldout.boards.summary import Summary
 from heldout.boards.tasks import natural_order
-from heldout.boards.values import Row
-from heldout.stats.combined import mean_of_rates
+from heldout.boards.values import Board, PublicRules, Row
+from heldout.stats.rates import mean_of_rates
 
 METHOD = (
     "A model's figure on a suite is that of its best ranked configuration there. The combined "
     "figure is the plain mean of those, over the suites on which every compared model is ranked."
 )
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """A board without its cells: small enough to keep one for every suite of a site."""
+
+    slug: str
+    title: str
+    summary: str
+    version: str
+    versions: tuple[str, ...]
+    revision: int
+    revised_at: datetime | None
+    last_run: datetime | None
+    rules: PublicRules
+    tasks: int
+    attempts: int
+    ranked: int
+    rows: tuple[Row, ...]
+    standing: Leaders
+    verdict: str
 
 
 class OverviewSuite(BaseModel):
@@ -54,6 +76,26 @@ class Overview(BaseModel):
     shared_suites: list[str] = Field(description="Those on which every row is ranked.")
     method: str = METHOD
     rows: list[OverviewRow] = Field(description="The best first, or else those on most suites.")
+
+
+def summary_of(board: Board) -> Summary:
+    return Summary(
+        slug=board.slug,
+        title=board.title,
+        summary=board.summary,
+        version=board.version,
+        versions=board.versions,
+        revision=board.revision,
+        revised_at=board.revised_at,
+        last_run=board.last_run,
+        rules=board.rules,
+        tasks=len(board.tasks),
+        attempts=board.attempts,
+        ranked=len(board.ranked),
+        rows=board.rows,
+        standing=leaders_of(board),
+        verdict="".join(sentence_of(board)),
+    )
 
 
 def overview_of(boards: Sequence[Summary], models: Collection[str] = ()) -> Overview:

@@ -6,11 +6,10 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from heldout.boards.analysis.compare import checked_difference, place_of
-from heldout.boards.analysis.difference import fewest_shared_units
-from heldout.boards.analysis.memo import once_per_view
+from heldout.boards.analysis.compare import checked_difference, fewest_shared_units, place_of
 from heldout.boards.analysis.view import BoardView, as_counted, view_of
 from heldout.boards.cells import Matrices
+from heldout.boards.memo import once_per_view
 from heldout.boards.ranking import unit_values_of
 from heldout.boards.values import Board, Row
 from heldout.stats import power

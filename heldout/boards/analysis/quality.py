@@ -6,7 +6,7 @@ import numpy as np
 
 from heldout.boards.values import Board, known
 from heldout.stats import items
-from heldout.stats.basics import TOLERANCE
+from heldout.stats.arrays import TOLERANCE
 
 Finding = Literal["backwards", "unsolved", "trivial", "unclear", "untested", "separates"]
 # The most doubtful first.

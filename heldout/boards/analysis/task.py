@@ -1,4 +1,4 @@
-"""One task: how every profile did on it, and the attempts behind that."""
+"""One task's results, and the order of a board's tasks by difficulty."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
@@ -7,15 +7,21 @@ from typing import Any, Literal, get_type_hints
 import numpy as np
 from pydantic import BaseModel, Field, create_model
 
-from heldout.boards.analysis.memo import once_per_board
-from heldout.boards.analysis.paging import Paging, paging_of
-from heldout.boards.analysis.view import BoardView, as_counted, view_of, withheld_until
+from heldout.boards.analysis.view import (
+    BoardView,
+    Paging,
+    as_counted,
+    paging_of,
+    view_of,
+    withheld_until,
+)
 from heldout.boards.attempts import PublicAttempt
-from heldout.boards.cells import Matrices
+from heldout.boards.cells import Cells, Matrices
+from heldout.boards.memo import once_per_board, once_per_view
 from heldout.boards.refusals import NotFound, Withheld, listed
 from heldout.boards.values import Board, PublicTask, cell_at, known
-from heldout.stats.arrays import Counts
-from heldout.stats.difficulty import rate_over_profiles
+from heldout.stats.arrays import Counts, Floats, ratio
+from heldout.stats.items import rate_over_profiles
 from heldout.stats.rates import wilson
 
 ATTEMPTS_ON_A_PAGE = 50
@@ -93,6 +99,21 @@ def place_of_task(board: Board, task_id: str) -> int:
         hint = f" It has {listed(list(places))}." if places else ""
         raise NotFound(f"{where} has no task with that ID.{hint}")
     return places[task_id]
+
+
+@once_per_view
+def hardest_first(board: Board) -> Counts:
+    """Places among the tasks, by their mean over the rows in view. Any with none come last."""
+    return np.argsort(task_means(board.evidence).round(9), kind="stable")
+
+
+def task_means(cells: Cells, *, missing_fails: bool = False) -> Floats:
+    """Over the rows with a value on each. NaN where there is none."""
+    values = cells.stored.value
+    counts = (
+        np.full(cells.tasks, len(cells)) if missing_fails else cells.sum_by_task(~np.isnan(values))
+    )
+    return ratio(cells.sum_by_task(np.nan_to_num(values)), counts)
 
 
 @once_per_board

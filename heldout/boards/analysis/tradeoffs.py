@@ -1,5 +1,6 @@
-"""What each profile uses per attempt, beside the rate that it reaches."""
+"""Each profile's rate against what it uses per attempt, or against its release date."""
 
+from datetime import date
 from typing import Literal
 
 import numpy as np
@@ -7,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from heldout.boards.analysis.view import BoardView, view_of
 from heldout.boards.values import USAGES, Board, Row, Usage
-from heldout.stats.frontier import pareto_frontier
+from heldout.stats.ranks import pareto_frontier
 
 Caveat = Literal["partly_captured", "tokenless_failures"]
 
@@ -36,6 +37,19 @@ class Tradeoffs(BoardView):
     rows: list[TradeoffRow] = Field(description="In the board's order.")
 
 
+class ProgressRow(BaseModel):
+    profile: str
+    rank: int | None
+    rate: float | None
+    interval: tuple[float, float] | None
+    released: date | None
+    on_frontier: bool = Field(description="Ranked, and beaten by no model released by then.")
+
+
+class Progress(BoardView):
+    rows: list[ProgressRow] = Field(description="In the board's order.")
+
+
 def tradeoffs_of(board: Board) -> Tradeoffs:
     tokenless = [row.breakdown.tokenless_failures for row in board.rows]
     measured = {name: _measured(board, name, tokenless) for name in USAGES}
@@ -52,6 +66,25 @@ def tradeoffs_of(board: Board) -> Tradeoffs:
         for index, row in enumerate(board.rows)
     ]
     return Tradeoffs(**view_of(board), rows=rows)
+
+
+def progress_of(board: Board) -> Progress:
+    dates = [row.profile.released for row in board.rows]
+    days = np.array([each.toordinal() if each else np.nan for each in dates], float)
+    rates = np.array([row.rate if row.rank else None for row in board.rows], float)
+    frontier = pareto_frontier(rates, days, ~np.isnan(days + rates))
+    rows = [
+        ProgressRow(
+            profile=row.profile.id,
+            rank=row.rank,
+            rate=row.rate,
+            interval=row.interval,
+            released=row.profile.released,
+            on_frontier=is_on,
+        )
+        for row, is_on in zip(board.rows, frontier.tolist(), strict=True)
+    ]
+    return Progress(**view_of(board), rows=rows)
 
 
 def _measured(board: Board, name: str, tokenless: list[int]) -> list[AttemptUsage]:

@@ -1,10 +1,12 @@
-"""The fields and helpers that the analyses of pairs, categories and tasks share."""
+"""What the analyses share: the fields that name their board, and paging."""
 
+from math import ceil
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, Field
 
+from heldout.boards.refusals import NotFound
 from heldout.boards.values import Board
 from heldout.stats.arrays import Floats
 from heldout.suites.manifest import AttemptRule
@@ -18,6 +20,18 @@ class BoardView(BaseModel):
     metric: Literal["pass_rate", "score"]
     attempts_rule: AttemptRule
     filters: dict[str, str] = Field({}, description="Those that chose the rows that this is about.")
+
+
+class Paging(BaseModel):
+    page: int
+    pages: int
+    page_size: int
+    total: int = Field(description="The entries on all pages together.")
+
+    @property
+    def shown(self) -> slice:
+        start = (self.page - 1) * self.page_size
+        return slice(start, min(start + self.page_size, self.total))
 
 
 def view_of(board: Board) -> dict[str, Any]:
@@ -43,3 +57,10 @@ def withheld_until(board: Board) -> str:
         f"This board's owner withholds its per-task results{until}, "
         "so that submitters cannot tune for single tasks."
     )
+
+
+def paging_of(total: int, size: int, page: int, name: str = "page") -> Paging:
+    pages = max(1, ceil(total / size))
+    if not 1 <= page <= pages:
+        raise NotFound(f"There is no such page: '{name}' runs from 1 to {pages}.")
+    return Paging(page=page, pages=pages, page_size=size, total=total)

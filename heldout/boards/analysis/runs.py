@@ -7,13 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel, Field
 
-from heldout.boards.analysis.paging import Paging
-from heldout.boards.analysis.view import BoardView
+from heldout.boards.analysis.view import BoardView, Paging
 from heldout.boards.assemble import public_rules
-from heldout.boards.columns import Attempts, in_counting_order
 from heldout.boards.grid import lay_out
 from heldout.boards.tasks import Tasks, unit_numbers
-from heldout.boards.totals import total_cells
+from heldout.boards.totals import Attempts, in_counting_order, total_cells
 from heldout.boards.values import known, time_of
 from heldout.stats.pairs import Verdict, compare_all
 from heldout.stats.rates import estimate

@@ -1,3 +1,5 @@
+"""Decorators that keep an analysis of a board for as long as the board lives."""
+
 from collections.abc import Callable
 from functools import wraps
 from typing import TypeVar
