@@ -11,8 +11,8 @@ from django import forms
 from django.core.files.uploadedfile import UploadedFile
 
 from heldout.disk import temporary_folder
+from leaderboard.actions.consequences import Consequence, carry_out, try_out
 from leaderboard.admin.actions import Action, Done, PublicReason, Subject
-from leaderboard.corrections import Consequence, carry_out, try_out
 from runs.artifacts.storage import describe_artifact
 from runs.models import JournalLine
 from runs.uploads.drafts import clean_filename

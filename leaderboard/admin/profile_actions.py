@@ -6,8 +6,8 @@ from django import forms
 from django.contrib.auth.models import User
 
 from heldout.faults import Refused, quoted
+from leaderboard.actions.profile_form import ProfileForm
 from leaderboard.admin.actions import Action, Done, PrivateReason, PublicReason
-from leaderboard.profile_form import ProfileForm
 from runs.corrections.redaction import PUBLIC_PROFILE_FIELDS, redact_profile
 from runs.models import Profile, ProfileRequest, ProfileStanding, RequestStatus
 from runs.profiles import registry, requests

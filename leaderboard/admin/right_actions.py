@@ -9,7 +9,7 @@ from django.utils import timezone
 from heldout.faults import Refused
 from leaderboard.admin.actions import Action, Done
 from leaderboard.admin.site import site
-from leaderboard.portal.pages import was_sent_before
+from leaderboard.portal.private_pages import was_sent_before
 from runs.models import Grant, Invitation, RequestStatus, Token
 from runs.uploads import access
 from runs.uploads.tokens import revoke_token

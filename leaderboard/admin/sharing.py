@@ -12,7 +12,7 @@ from leaderboard.admin.actions import Action, Done
 from leaderboard.admin.base import ReadingAdmin
 from leaderboard.admin.display import badge
 from leaderboard.admin.site import site
-from leaderboard.portal.pages import was_sent_before
+from leaderboard.portal.private_pages import was_sent_before
 from runs import visibility
 from runs.models import ShareLink
 from runs.uploads.access import digest_of

@@ -15,8 +15,8 @@ from heldout.suites.calibration import EXPECTED
 from leaderboard.admin.actions import Action, Done, PublicReason
 from leaderboard.admin.correcting import Correction, saved
 from leaderboard.admin.display import page_url
-from leaderboard.cheats import CheatFlag, flagged_attempts
-from leaderboard.suspects import Suspects, suspects_of
+from leaderboard.diagnostics.cheats import CheatFlag, flagged_attempts
+from leaderboard.diagnostics.suspect_graders import Suspects, suspects_of
 from runs.corrections.keys import change_keys
 from runs.corrections.replies import Outdated, outdated_verdicts, regrade_replies
 from runs.corrections.terms import change_embargo, dismiss_flag

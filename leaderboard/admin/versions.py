@@ -12,6 +12,7 @@ from django.urls import reverse
 from heldout.faults import Refused, counted
 from heldout.suites.documents import decode_document
 from heldout.suites.manifest import load_manifest
+from leaderboard.actions.manifest_import import ImportReport, import_and_report
 from leaderboard.admin.actions import Action, Done, PublicNote
 from leaderboard.admin.base import ReadingAdmin
 from leaderboard.admin.display import NOTHING, badge, link, list_url, page_url, pairs
@@ -24,8 +25,7 @@ from leaderboard.admin.version_actions import (
     ReviewSuspects,
     SwitchKey,
 )
-from leaderboard.attempts.access import is_owner
-from leaderboard.importing import ImportReport, import_and_report
+from leaderboard.portal.private_pages import is_owner
 from leaderboard.templatetags.heldout import with_code
 from runs import suites as suites
 from runs.journal import rehearsal

@@ -12,14 +12,14 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from heldout.faults import Refused
+from leaderboard.actions.consequences import carry_out, try_out
 from leaderboard.admin import site
-from leaderboard.attempts.access import access_to
-from leaderboard.attempts.attempt import may_correct, render_attempt
+from leaderboard.attempts.attempt_page import may_correct, render_attempt
 from leaderboard.attempts.details import details_of
-from leaderboard.attempts.filters import RunFilters
 from leaderboard.attempts.forms import FORMS
-from leaderboard.corrections import carry_out, try_out
-from leaderboard.portal.pages import explain, signed_in
+from leaderboard.attempts.run_access import access_to
+from leaderboard.attempts.run_filters import RunFilters
+from leaderboard.portal.private_pages import explain, signed_in
 from runs.models import Attempt
 
 

@@ -1,22 +1,50 @@
 """All that is shown of one attempt. What the viewer may not see never gets into this value."""
 
+import json
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.http import Http404
 
-from heldout.suites.answers import AnswerKeys
-from heldout.traces.model import Trace, TraceStep, prompt_of
+from heldout.formats.records import Cause, Outcome, Reason
+from heldout.suites.answers import AMBIGUOUS, AnswerKeys
+from heldout.traces.model import Changes, RecordChanges, Trace, TraceStep, prompt_of, table
 from heldout.traces.spool import unpacked
-from leaderboard.attempts.access import RunAccess
-from leaderboard.attempts.changes import ChangedCollection, collections_in, diff_lines
+from leaderboard.attempts.run_access import RunAccess
 from leaderboard.attempts.steps import Block, block
-from leaderboard.attempts.verdicts import WITHHELD, VerdictWords, words_for
-from leaderboard.cheats import CheatFlag, cheat_flags
+from leaderboard.diagnostics.cheats import CheatFlag, cheat_flags
+from leaderboard.pages.outcomes import CAUSES, REASONS
 from runs.holdings.leaving import Departure, departure_of
 from runs.models import Attempt, Run
 from runs.traces.lookup import stored_trace
 from tasks.models import VersionTask
+
+SHOWN_RECORDS = 100
+SHOWN_LINES = 5000
+
+
+class VerdictWords(NamedTuple):
+    # Also its CSS class.
+    outcome: str
+    why: str = ""
+    score: float | None = None
+    summary_true: bool | None = None
+
+
+WITHHELD = VerdictWords("withheld")
+
+
+class ChangedCollection(NamedTuple):
+    name: str
+    added: int
+    updated: int
+    removed: int
+    # The first few, each as its kind of change, its ID and its fields.
+    records: list[tuple[str, str, str]]
+
+    @property
+    def not_shown(self) -> int:
+        return self.added + self.updated + self.removed - len(self.records)
 
 
 class ExpectedAnswer(NamedTuple):
@@ -76,10 +104,22 @@ def details_of(access: RunAccess, position: int) -> AttemptDetails:
         expected=expected,
         grader_output=_block(grader_output),
         knows_changes=changes is not None,
-        collections=collections_in(changes) if changes else [],
-        diff=diff_lines(changes) if changes else [],
+        collections=_collections(changes) if changes else [],
+        diff=_diff_lines(changes) if changes else [],
         steps=trace["steps"] if trace else [],
     )
+
+
+def words_for(attempt: Attempt) -> VerdictWords:
+    why = ""
+    if attempt.matched == AMBIGUOUS:
+        why = "needs a ruling"
+    elif attempt.cause:
+        why = CAUSES[Cause(attempt.cause).word][0]
+    elif attempt.reason:
+        why = REASONS[Reason(attempt.reason).word][0]
+    partial = None if attempt.score in (0, 1) else attempt.score
+    return VerdictWords(Outcome(attempt.outcome).word, why, partial, attempt.summary_true)
 
 
 def expected_answers(task: VersionTask | None, matched: int | None = None) -> list[ExpectedAnswer]:
@@ -103,3 +143,60 @@ def _expected(
 
 def _block(text: str | None) -> Block | None:
     return None if text is None else block("message", "", text)
+
+
+def _collections(changes: Changes) -> list[ChangedCollection]:
+    return [
+        ChangedCollection(
+            f"{each['service']} {each['collection']}".strip(),
+            added=len(each["added"]),
+            updated=len(each["updated"]),
+            removed=len(each["removed"]),
+            records=_records(each),
+        )
+        for each in changes["records"]
+    ]
+
+
+def _diff_lines(changes: Changes) -> list[tuple[str, str]]:
+    """Each with its CSS class. Past a limit, the rest is one plain piece."""
+    lines = (changes["diff"] or "").rstrip("\n").split("\n", SHOWN_LINES) if changes["diff"] else []
+    return [(_line_class(line) if at < SHOWN_LINES else "", line) for at, line in enumerate(lines)]
+
+
+def _line_class(line: str) -> str:
+    if line.startswith(("+++ ", "--- ", "@@", "diff ")):
+        return "place"
+    return {"+": "added", "-": "removed"}.get(line[:1], "")
+
+
+def _records(changed: RecordChanges) -> list[tuple[str, str, str]]:
+    kinds = {
+        "added": changed["added"],
+        "updated": changed["updated"],
+        "removed": changed["removed"],
+    }
+    return [
+        (kind, key, _difference(table(record)) if kind == "updated" else _fields(record))
+        for kind, records in kinds.items()
+        for key, record in list(records.items())[:SHOWN_RECORDS]
+    ]
+
+
+def _fields(record: Any) -> str:
+    if not isinstance(record, dict):
+        return "" if record is None else _value(record)
+    return ", ".join(f"{name}: {_value(value)}" for name, value in record.items() if name != "id")
+
+
+def _difference(update: dict[str, Any]) -> str:
+    before, after = table(update.get("before")), table(update.get("after"))
+    return ", ".join(
+        f"{name}: {_value(before.get(name))} → {_value(after.get(name))}"
+        for name in before | after
+        if before.get(name) != after.get(name)
+    )
+
+
+def _value(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

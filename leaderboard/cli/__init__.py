@@ -10,8 +10,7 @@ from leaderboard.cli.build import build
 from leaderboard.cli.correct import correct
 from leaderboard.cli.export import export
 from leaderboard.cli.ingest import ingest
-from leaderboard.cli.model_cards import model
-from leaderboard.cli.profiles import profile
+from leaderboard.cli.profiles_and_models import model, profile
 from leaderboard.cli.serve import demo, serve, worker
 from leaderboard.cli.suites import suite
 from leaderboard.cli.tokens import token

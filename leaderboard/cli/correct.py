@@ -15,7 +15,7 @@ from leaderboard.cli.bootstrap import start_django
 
 if TYPE_CHECKING:
     from heldout.boards.values import Row
-    from leaderboard.corrections import Consequence
+    from leaderboard.actions.consequences import Consequence
     from runs.models import Attempt, JournalLine
     from tasks.models import SuiteVersion
 
@@ -40,7 +40,7 @@ def correction(plan: Callable[..., Plan]) -> Callable[..., None]:
     @wraps(plan)
     def command(reason: str, yes: bool, dry_run: bool, **arguments: Any) -> None:
         start_django()
-        from leaderboard.corrections import carry_out, try_out
+        from leaderboard.actions.consequences import carry_out, try_out
 
         version, service = plan(**arguments)
         change = partial(service, actor=None, reason=reason)
@@ -223,7 +223,7 @@ def embargo(slug: str, per_task: str, version: str | None) -> Plan:
 @correction
 def dismiss(slug: str, task_id: str, kind: str, version: str | None) -> Plan:
     """Dismiss a flag that `heldout suite suspects` lists."""
-    from leaderboard.suspects import suspects_of
+    from leaderboard.diagnostics.suspect_graders import suspects_of
     from runs.corrections.terms import dismiss_flag
     from tasks.lookup import find_version
 

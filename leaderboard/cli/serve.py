@@ -55,7 +55,7 @@ def demo(host: str, port: int) -> None:
         start_django()
         from django.contrib.auth.models import User
 
-        from leaderboard.examples import load_example_run, load_examples
+        from leaderboard.cli.example_boards import load_example_run, load_examples
 
         load_examples()
         slug = load_example_run()

@@ -43,8 +43,8 @@ def missing(slug: str, version: str | None, as_json: bool) -> None:
 def suspects(slug: str, version: str | None) -> None:
     """List open flags on graders, signs of cheating, and answers to rule on or to grade again."""
     start_django()
-    from leaderboard.cheats import flagged_attempts
-    from leaderboard.suspects import suspects_of
+    from leaderboard.diagnostics.cheats import flagged_attempts
+    from leaderboard.diagnostics.suspect_graders import suspects_of
     from runs.corrections.replies import outdated_verdicts
     from tasks.lookup import find_version
 
@@ -95,7 +95,12 @@ def quality(slug: str, version: str | None, as_json: bool) -> None:
     from heldout.boards.analysis.quality import FINDINGS
     from heldout.boards.notation import correlation, percent
     from heldout.boards.tasks import natural_order
-    from leaderboard.quality import context_reading, exposure_of, origins_of, quality_of
+    from leaderboard.diagnostics.task_quality import (
+        context_reading,
+        exposure_of,
+        origins_of,
+        quality_of,
+    )
     from tasks.lookup import find_version
 
     found = quality_of(chosen := find_version(slug, version))

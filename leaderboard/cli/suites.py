@@ -99,7 +99,7 @@ def import_suite(file: Path, dry_run: bool) -> None:
     manifest = read_manifest(file)
     digests = digests_in(file) if manifest.carry_from else {}
     start_django(may_create=True)
-    from leaderboard.importing import import_and_report
+    from leaderboard.actions.manifest_import import import_and_report
     from runs.journal import rehearsal
     from runs.lineage.missing import still_to_run
     from tasks.version_tasks import count_pending

@@ -8,9 +8,9 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from heldout.faults import Refused
 from heldout.limits import Limits
-from leaderboard.portal.access import AccessForm, access_page
-from leaderboard.portal.pages import Refusal, form_page, private, signed_in
+from leaderboard.portal.private_pages import Refusal, form_page, private, signed_in
 from leaderboard.portal.upload_forms import SubmitForm, versions_open_to
+from leaderboard.portal.upload_rights import AccessForm, access_page
 from runs.artifacts.storage import StoreUnavailable
 from runs.uploads.access import Forbidden, suites_open_to
 from runs.uploads.submissions import receive

@@ -142,19 +142,19 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "submit"
 
-ACCOUNT_ADAPTER = "leaderboard.portal.adapters.AccountAdapter"
+ACCOUNT_ADAPTER = "leaderboard.portal.accounts.AccountAdapter"
 ACCOUNT_FORMS = {
-    "login": "leaderboard.portal.account_forms.LoginForm",
-    "signup": "leaderboard.portal.account_forms.SignupForm",
-    "change_password": "leaderboard.portal.account_forms.ChangePasswordForm",
-    "set_password": "leaderboard.portal.account_forms.SetPasswordForm",
+    "login": "leaderboard.portal.accounts.LoginForm",
+    "signup": "leaderboard.portal.accounts.SignupForm",
+    "change_password": "leaderboard.portal.accounts.ChangePasswordForm",
+    "set_password": "leaderboard.portal.accounts.SetPasswordForm",
 }
 ACCOUNT_LOGIN_METHODS = {"username"}
 ACCOUNT_SIGNUP_FIELDS = ["username*", "password1*", "password2*"]
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_LOGOUT_REDIRECT_URL = "submit"
-ACCOUNT_USERNAME_VALIDATORS = "leaderboard.portal.adapters.USERNAME_VALIDATORS"
+ACCOUNT_USERNAME_VALIDATORS = "leaderboard.portal.accounts.USERNAME_VALIDATORS"
 # On a board, these would read as the site's own word.
 ACCOUNT_USERNAME_BLACKLIST = [
     *("operator", "admin", "admins", "administrator", "moderator", "staff", "root", "system"),
@@ -169,8 +169,8 @@ SOCIALACCOUNT_PROVIDERS = {"github": {"APPS": [_github]}} if all(_github.values(
 if SOCIALACCOUNT_PROVIDERS:
     # Only then, since it is slow to import and every command would wait for it.
     INSTALLED_APPS.append("allauth.socialaccount.providers.github")
-SOCIALACCOUNT_ADAPTER = "leaderboard.portal.adapters.GitHubAdapter"
-SOCIALACCOUNT_FORMS = {"signup": "leaderboard.portal.account_forms.GitHubSignupForm"}
+SOCIALACCOUNT_ADAPTER = "leaderboard.portal.accounts.GitHubAdapter"
+SOCIALACCOUNT_FORMS = {"signup": "leaderboard.portal.accounts.GitHubSignupForm"}
 SOCIALACCOUNT_QUERY_EMAIL = False
 # The user name is public, so a newcomer from GitHub chooses it too.
 SOCIALACCOUNT_AUTO_SIGNUP = False

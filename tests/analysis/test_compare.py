@@ -1,6 +1,6 @@
 import pytest
 
-from leaderboard.examples import load_examples
+from leaderboard.cli.example_boards import load_examples
 from leaderboard.page_cache import PAGES
 from runs.corrections.redaction import redact_profile
 from runs.corrections.terms import change_embargo

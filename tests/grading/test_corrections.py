@@ -4,7 +4,7 @@ import pytest
 
 from heldout.faults import Refused
 from heldout.formats.options import Options
-from leaderboard.corrections import carry_out, try_out
+from leaderboard.actions.consequences import carry_out, try_out
 from runs.corrections import redaction
 from runs.corrections.attempts import rule_on_answer, void_attempt
 from runs.corrections.keys import change_keys

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from selectolax.lexbor import LexborHTMLParser
 
 from heldout.faults import Refused
-from leaderboard.examples import load_examples
+from leaderboard.cli.example_boards import load_examples
 from leaderboard.static_copy.crawling import Crawl
 from leaderboard.static_copy.folder import write_copy
 from runs.corrections.terms import change_embargo

@@ -1,6 +1,6 @@
 import pytest
 
-from leaderboard.examples import load_examples
+from leaderboard.cli.example_boards import load_examples
 
 
 @pytest.fixture

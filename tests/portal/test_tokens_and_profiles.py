@@ -1,7 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from leaderboard.profile_form import ProfileForm
+from leaderboard.actions.profile_form import ProfileForm
 from runs.models import Profile, ProfileRequest, Token
 from runs.profiles.requests import decline_profile, grant_profile
 from runs.uploads.tokens import Unauthenticated, authenticate, create_token

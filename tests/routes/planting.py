@@ -7,7 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from heldout.suites.profiles import ProfileSpec, read_profiles
-from leaderboard.corrections import carry_out
+from leaderboard.actions.consequences import carry_out
 from runs.corrections.attempts import rule_on_answer, void_attempt
 from runs.corrections.keys import change_keys
 from runs.corrections.terms import retire_task

@@ -4,7 +4,7 @@ from click.testing import CliRunner
 from heldout.cli import heldout
 from heldout.traces.cheats import signs_in
 from heldout.traces.native import native_trace
-from leaderboard.cheats import flagged_attempts
+from leaderboard.diagnostics.cheats import flagged_attempts
 from runs.corrections.attempts import fail_as_cheat
 from runs.corrections.keys import change_keys
 from runs.models import Attempt

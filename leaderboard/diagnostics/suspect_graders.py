@@ -9,7 +9,7 @@ from heldout.formats.records import Outcome
 from heldout.suites.answers import AMBIGUOUS
 from leaderboard.boards.build import board_and_flags
 from leaderboard.boards.selection import Selection, suite_state
-from leaderboard.cheats import attempts_that_count
+from leaderboard.diagnostics.cheats import attempts_that_count
 from runs.models import Attempt
 from tasks.models import SuiteVersion, VersionTask
 

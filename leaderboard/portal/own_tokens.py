@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from leaderboard.portal.pages import form_page, page_of, posted, signed_in, was_sent_before
+from leaderboard.portal.private_pages import form_page, page_of, posted, signed_in, was_sent_before
 from runs.models import Profile
 from runs.uploads.access import suites_open_to
 from runs.uploads.tokens import create_token, revoke_token

@@ -9,7 +9,7 @@ from django.db import transaction
 from heldout.boards.values import Board
 from heldout.faults import counted, quoted
 from heldout.suites.manifest import Manifest
-from leaderboard.corrections import Consequence, board_at, shifts_between
+from leaderboard.actions.consequences import Consequence, board_at, shifts_between
 from runs.suites import Imported, import_manifest
 from runs.visibility import MEANINGS
 from tasks.models import SuiteVersion

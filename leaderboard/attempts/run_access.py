@@ -2,20 +2,15 @@
 
 from dataclasses import dataclass
 
-from django.contrib.auth.base_user import AbstractBaseUser
-from django.contrib.auth.models import AnonymousUser, User
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
+from leaderboard.portal.private_pages import is_owner
 from runs.models import Attempt, Run
 from tasks.embargo import embargo_on
 from tasks.models import SuiteVersion, VersionTask
-
-
-def is_owner(user: AbstractBaseUser | AnonymousUser) -> bool:
-    """Staff who may read prompts may read everything here."""
-    return isinstance(user, User) and user.is_staff and user.has_perm("tasks.view_prompt")
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from leaderboard.attempts.access import access_to
-from leaderboard.attempts.filters import RunFilters
-from leaderboard.attempts.verdicts import WITHHELD, words_for
-from leaderboard.portal.pages import signed_in
+from leaderboard.attempts.details import WITHHELD, words_for
+from leaderboard.attempts.run_access import access_to
+from leaderboard.attempts.run_filters import RunFilters
+from leaderboard.portal.private_pages import signed_in
 from runs.holdings.leaving import why_ended
 from tasks.models import VersionTask
 

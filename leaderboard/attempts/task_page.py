@@ -16,16 +16,15 @@ from heldout.boards.analysis.task import place_of_task
 from heldout.boards.refusals import NotShown
 from heldout.faults import Refused
 from heldout.suites.answers import gist
-from leaderboard.attempts.access import access_to, is_owner
-from leaderboard.attempts.details import details_of, expected_answers
+from leaderboard.attempts.details import details_of, expected_answers, words_for
+from leaderboard.attempts.run_access import access_to
 from leaderboard.attempts.steps import block, page_with
-from leaderboard.attempts.verdicts import words_for
 from leaderboard.boards.build import board_in_view
 from leaderboard.boards.gate import admit
 from leaderboard.boards.selection import Selection, SuiteState, resolve
-from leaderboard.cheats import cheat_flags
+from leaderboard.diagnostics.cheats import cheat_flags
 from leaderboard.pages.links import board_url
-from leaderboard.portal.pages import private, signed_in
+from leaderboard.portal.private_pages import is_owner, private, signed_in
 from runs.models import Attempt, Run
 from runs.traces.indexing import ANSWER_LENGTH
 from runs.traces.lookup import traces_of

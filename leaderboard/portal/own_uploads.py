@@ -12,12 +12,18 @@ from django.views.decorators.http import require_POST, require_safe
 
 from heldout.faults import Refused
 from heldout.ingest.asking import QUESTION
-from leaderboard.attempts.access import is_owner
 from leaderboard.boards.preview import digest_of, preview_for_submitter
 from leaderboard.boards.selection import Selection
 from leaderboard.pages.links import board_url
 from leaderboard.portal.advice import advice_for
-from leaderboard.portal.pages import Refusal, form_page, page_of, private, signed_in
+from leaderboard.portal.private_pages import (
+    Refusal,
+    form_page,
+    is_owner,
+    page_of,
+    private,
+    signed_in,
+)
 from leaderboard.portal.upload_forms import RetryForm, WithdrawalForm
 from runs import jobs, journal
 from runs.artifacts.storage import open_bytes

@@ -10,7 +10,7 @@ from heldout.faults import counted
 from heldout.traces.context_use import how_often_read
 from leaderboard.boards.build import cached_board
 from leaderboard.boards.selection import Selection, suite_state
-from leaderboard.cheats import attempts_that_count
+from leaderboard.diagnostics.cheats import attempts_that_count
 from runs.models import Run
 from runs.traces.lookup import traces_of
 from tasks.models import SuiteVersion, VersionTask

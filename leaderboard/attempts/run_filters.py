@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 from django.db.models import Q, QuerySet
 
 from heldout.formats.records import Cause, Outcome
-from leaderboard.attempts.access import RunAccess
-from leaderboard.cheats import CheatFlag, cheat_flags
+from leaderboard.attempts.run_access import RunAccess
+from leaderboard.diagnostics.cheats import CheatFlag, cheat_flags
 from leaderboard.pages.outcomes import CAUSES
 from runs.models import Attempt, Run
 from runs.traces.lookup import AttemptPlace

@@ -1,4 +1,4 @@
-"""What every page of the portal has in common: who sees it, and how it refuses."""
+"""What every signed-in page has in common: who sees it, and how it refuses."""
 
 import hashlib
 from collections.abc import Callable
@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth.models import User
+from django.contrib.auth.base_user import AbstractBaseUser
+from django.contrib.auth.models import AnonymousUser, User
 from django.contrib.auth.views import redirect_to_login
 from django.core.cache import cache
 from django.core.paginator import Page, Paginator
@@ -27,6 +28,11 @@ from runs.uploads.submissions import OverQuota
 View = Callable[..., HttpResponseBase]
 Refusal = Refused | StoreUnavailable
 PAGE_SIZE = 25
+
+
+def is_owner(user: AbstractBaseUser | AnonymousUser) -> bool:
+    """Staff who may read prompts may see every attempt and its trace."""
+    return isinstance(user, User) and user.is_staff and user.has_perm("tasks.view_prompt")
 
 
 def private(view: View) -> View:

@@ -11,11 +11,15 @@ from django.views.decorators.http import require_safe
 from heldout.boards.analysis.quality import FINDINGS, FLAKY, TaskQuality
 from heldout.boards.refusals import NotShown
 from heldout.stats.items import FEWEST_PROFILES
-from leaderboard.attempts.access import is_owner
 from leaderboard.boards.selection import Selection, resolve, suite_state
+from leaderboard.diagnostics.task_quality import (
+    context_reading,
+    exposure_of,
+    origins_of,
+    quality_of,
+)
 from leaderboard.pages.links import board_url
-from leaderboard.portal.pages import signed_in
-from leaderboard.quality import context_reading, exposure_of, origins_of, quality_of
+from leaderboard.portal.private_pages import is_owner, signed_in
 
 TASKS_A_PAGE = 100
 # Each is a field and whether its highest values come first.

@@ -7,8 +7,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from heldout.faults import Refused
-from leaderboard.portal.pages import form_page, posted, signed_in
-from leaderboard.profile_form import ProfileForm
+from leaderboard.actions.profile_form import ProfileForm
+from leaderboard.portal.private_pages import form_page, posted, signed_in
 from runs.models import RequestStatus
 from runs.profiles.requests import request_profile
 from runs.uploads.access import suites_open_to

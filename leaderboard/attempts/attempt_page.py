@@ -7,12 +7,12 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_safe
 
-from leaderboard.attempts.access import access_to
 from leaderboard.attempts.details import AttemptDetails, details_of
-from leaderboard.attempts.filters import RunFilters
 from leaderboard.attempts.forms import FORMS, AttemptForm
+from leaderboard.attempts.run_access import access_to
+from leaderboard.attempts.run_filters import RunFilters
 from leaderboard.attempts.steps import page_with, shown
-from leaderboard.portal.pages import signed_in
+from leaderboard.portal.private_pages import signed_in
 from leaderboard.web.paths import RESOURCES
 
 LONGEST_SEARCH = 200
