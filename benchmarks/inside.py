@@ -37,7 +37,7 @@ def get(path: str) -> bytes:
 
 def publish_and_show(slug: str, file: Path) -> None:
     from heldout.formats.options import Options
-    from runs.ingest.direct import ingest_file
+    from runs.uploads.direct import ingest_file
 
     if ingest_file(file, slug, Options()).tally.total_added != made_up.TASKS:
         raise SystemExit(f"{file.name} was not published whole.")

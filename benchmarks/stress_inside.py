@@ -35,7 +35,7 @@ def queries_of(*paths: str) -> int:
 
 def publish(slug: str, profiles: int, run: str, tasks: int = made_up.TASKS) -> None:
     from heldout.formats.options import Options
-    from runs.ingest.direct import ingest_file
+    from runs.uploads.direct import ingest_file
 
     with tempfile.TemporaryDirectory() as folder:
         made_up.write_sample(file := Path(folder, "run.jsonl"), tasks, profiles, tasks)

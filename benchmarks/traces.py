@@ -20,8 +20,8 @@ LONG_STEPS, LONG_TARGET = 5000, 10
 def publish(folder: Path, slug: str, samples: int, steps: int) -> str:
     """Gives the address of the attempt in the middle of a made-up log."""
     from heldout.formats.options import Options
-    from runs.ingest.direct import ingest_file
     from runs.models import Run
+    from runs.uploads.direct import ingest_file
 
     write_json(file := folder / f"{slug}.json", TAU2, samples, steps)
     ingest_file(file, slug, Options(), create=True)

@@ -1,7 +1,11 @@
-"""Finds the version that a write is meant for."""
+"""Finds the version that a write is meant for, and the terms that its attempts must meet."""
+
+from django.utils import timezone
 
 from heldout.faults import Code, Refused, quoted
-from tasks.models import SuiteVersion
+from heldout.suites.terms import NamedAnswers, SuiteTerms
+from tasks.embargo import embargo_on
+from tasks.models import SuiteVersion, VersionTask
 
 
 def find_version(slug: str, label: str | None = None) -> SuiteVersion:
@@ -39,3 +43,15 @@ def _choose(versions: list[SuiteVersion], label: str | None) -> SuiteVersion:
             return version
     known = ", ".join(quoted(version.label) for version in versions)
     raise Refused(f"{versions[0].suite} has no version {quoted(label)}. It has {known}.")
+
+
+def terms_of(version: SuiteVersion) -> SuiteTerms:
+    current = VersionTask.objects.filter(version=version).current()
+    rows = list(current.values_list("task__key", "status", "answers", "answer_key"))
+    active = {key for key, status, *_ in rows if status == VersionTask.Status.ACTIVE}
+    return SuiteTerms(
+        version.rules,
+        keys=dict.fromkeys(key for key, *_ in rows),
+        answers={key: NamedAnswers(pairs, name) for key, _, pairs, name in rows if pairs},
+        required=active if embargo_on(version, timezone.now().date()) else (),
+    )

@@ -10,13 +10,13 @@ from django.contrib.auth.models import User
 from heldout.formats.options import Options
 from heldout.suites.manifest import Manifest
 from heldout.suites.profiles import ProfileSpec
-from runs.ingest.direct import ingest_file
-from runs.jobs import BACKGROUND, work_off
+from runs.access.grants import grant_access
 from runs.models import Profile
 from runs.profiles.registry import register_profiles, set_owner
-from runs.scoring.calibration import calibrate
-from runs.suites import import_manifest
-from runs.uploads.access import grant_access
+from runs.suites.calibration import calibrate
+from runs.suites.importing import import_manifest
+from runs.uploads.direct import ingest_file
+from runs.uploads.jobs import BACKGROUND, work_off
 from runs.uploads.submissions import receive
 from tasks.lookup import version_for_upload
 from tasks.models import Suite

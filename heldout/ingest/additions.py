@@ -12,14 +12,12 @@ from heldout.faults import Code, Refused
 from heldout.formats.reading import MOST_WARNINGS
 from heldout.ingest import notes
 from heldout.ingest.asking import Inquiry
-from heldout.ingest.continuing import same_attempts
-from heldout.ingest.decisions import Precedent, find_decisions
+from heldout.ingest.decisions import Precedent, Redactions, find_decisions
 from heldout.ingest.filling import with_replaced
-from heldout.ingest.ledger import NEW, Ledger, Origin
+from heldout.ingest.ledger import NEW, AttemptBatch, Ledger, Origin, Rows
 from heldout.ingest.matching import content_hash
-from heldout.ingest.redactions import Redactions
+from heldout.ingest.recognising import same_attempts
 from heldout.ingest.repeats import Sifted, sift
-from heldout.ingest.spool import AttemptBatch, Rows
 from heldout.ingest.staging import Stage
 from heldout.suites.checker import ProfileChecker
 from heldout.suites.terms import SuiteTerms

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from heldout.faults import Code, Faults, Refused, counted, first_of, quoted
-from heldout.ingest.ledger import Holding, Origin
-from heldout.ingest.spool import Rows
+from heldout.ingest.ledger import Holding, Origin, Rows
 from heldout.stats.arrays import Mask
 
 QUESTION = "Is this the same run, or did you run it again?"

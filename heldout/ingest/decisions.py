@@ -4,25 +4,27 @@ They may have been withdrawn, corrected or redacted in another version, or made 
 changed. Sending them again undoes none of that in silence.
 """
 
+import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from heldout.boards.totals import Attempts
 from heldout.formats.records import Cause, Outcome
 from heldout.ingest.asking import Inquiry
-from heldout.ingest.continuing import same_attempts
-from heldout.ingest.ledger import LEFT_OUT, NEW, Holding, Ledger, was_corrected
+from heldout.ingest.ledger import LEFT_OUT, NEW, AttemptBatch, Holding, Ledger, was_corrected
+from heldout.ingest.recognising import same_attempts
 from heldout.ingest.repeats import Sifted
-from heldout.ingest.spool import AttemptBatch
 from heldout.stats.arrays import Mask
 from heldout.suites.answers import NO_MATCH
 from heldout.suites.checker import verdict
 from heldout.suites.terms import SuiteTerms
 
 _LABELS = ("cause", "summary_true")
+# A shorter answer is a bare value, which other agents give in their own right.
+SHORTEST_FOLLOWED = 12
 
 
 @dataclass(frozen=True)
@@ -165,3 +167,41 @@ def _take_verdict(
         attempt["outcome"], attempt["reason"] = outcome, reason or np.nan
         if attempt["outcome"] != Outcome.FAILED:
             attempt["cause"] = np.nan
+
+
+def digest_of(task_key: str, answer: str) -> str | None:
+    """By which the same text is known again at that task. None if it is too short to follow."""
+    if len(text := answer.strip()) < SHORTEST_FOLLOWED:
+        return None
+    return hashlib.sha256(f"{task_key}\0{text}".encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Redactions:
+    """Keeps a redacted answer from coming back, under whichever profile, version or suite."""
+
+    digests: Collection[str] = ()
+    # The attempts of the very file that is sent: each one's task key, by its position.
+    places: Mapping[int, str] = field(default_factory=dict)
+
+    def applied(
+        self, graded: AttemptBatch, key_of: Mapping[int, str], positions: Collection[int]
+    ) -> AttemptBatch:
+        """`positions` are those of more attempts that are known to be redacted."""
+        if not (positions or self.places or (self.digests and any(graded.answers))):
+            return graded
+        rows = zip(graded.attempts[["position", "task"]].tolist(), graded.answers, strict=True)
+        hit = np.array(
+            [
+                position in positions
+                or self.places.get(position) == key_of[task]
+                or bool(answer and digest_of(key_of[task], answer) in self.digests)
+                for (position, task), answer in rows
+            ],
+            bool,
+        )
+        if not hit.any():
+            return graded
+        attempts, answers = graded.attempts.copy(), graded.answers.copy()
+        attempts["redacted"][hit], answers[hit] = True, None
+        return replace(graded, attempts=attempts, answers=answers)

@@ -6,9 +6,8 @@ import numpy as np
 
 from heldout.boards.totals import Attempts
 from heldout.formats.records import Cause
-from heldout.ingest.ledger import names_of, rows_named
+from heldout.ingest.ledger import Rows, names_of, rows_named
 from heldout.ingest.matching import MEASURED, agree
-from heldout.ingest.spool import Rows
 from heldout.stats.arrays import Mask
 
 # These describe a verdict, so they are taken only from a file that gives the same one.

@@ -1,19 +1,67 @@
 """One profile's attempts on one board, and which uploads hold each of them."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from heldout.boards.totals import Attempts
 from heldout.formats.records import Cause
-from heldout.ingest.spool import AttemptBatch, Rows
 from heldout.stats.arrays import Mask
+from heldout.boards.columns import ATTEMPT
+from heldout.boards.columns import joined
+from heldout.boards.totals import Attempts
 
 # In place of a ledger's row: an attempt that it lacks, and one that is not to count on this board.
 NEW, LEFT_OUT = -1, -2
+Rows = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class AttemptBatch:
+    """Attempts in file order: their numbers as columns, and their texts beside them."""
+
+    attempts: Attempts
+    places: NDArray[np.object_]
+    ids: NDArray[np.object_]
+    labels: NDArray[np.object_]
+    answers: NDArray[np.object_]
+
+    @staticmethod
+    def empty() -> "AttemptBatch":
+        return AttemptBatch(np.empty(0, ATTEMPT), *(np.empty(0, object) for _ in range(4)))
+
+    @property
+    def has_id(self) -> NDArray[np.bool_]:
+        return np.asarray(self.ids != None)  # noqa: E711 (element by element)
+
+    def __len__(self) -> int:
+        return len(self.attempts)
+
+    def __getitem__(self, rows: NDArray[Any] | slice) -> "AttemptBatch":
+        return AttemptBatch(*(column[rows] for column in vars(self).values()))
+
+    def where(self, wanted: NDArray[np.bool_]) -> "AttemptBatch":
+        """Makes no copy in the usual case, that all are wanted."""
+        return self if wanted.all() else self[wanted]
+
+    @staticmethod
+    def join(batches: list["AttemptBatch"]) -> "AttemptBatch":
+        if len(batches) == 1:
+            return batches[0]
+        attempts, *texts = zip(*(vars(batch).values() for batch in batches), strict=True)
+        return AttemptBatch(joined(attempts), *(np.concatenate(parts) for parts in texts))
+
+    def rows_by_label(self) -> dict[str, Rows]:
+        if len(labels := set(self.labels.tolist())) == 1:
+            return {labels.pop(): np.arange(len(self))}
+        rows = defaultdict(list)
+        for row, label in enumerate(self.labels):
+            rows[label].append(row)
+        return {label: np.array(members) for label, members in rows.items()}
 
 
 @dataclass(frozen=True)

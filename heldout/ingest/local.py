@@ -17,8 +17,7 @@ from heldout.faults import Refused
 from heldout.formats.options import Options
 from heldout.ingest.additions import AddedCounts, Addition, Destination, find_additions
 from heldout.ingest.asking import QUESTION, InDoubt
-from heldout.ingest.ledger import NEW, Holding, Ledger, Origin
-from heldout.ingest.spool import AttemptBatch
+from heldout.ingest.ledger import NEW, AttemptBatch, Holding, Ledger, Origin
 from heldout.ingest.staging import Stage
 from heldout.suites.attribution import Attribution, KnownProfile
 from heldout.suites.conditions import RanWith, mixed_conditions, refuse_other_code

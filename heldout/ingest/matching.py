@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from heldout.boards.totals import MEASURES
 from heldout.formats.records import Outcome
-from heldout.ingest.spool import AttemptBatch, Rows
+from heldout.ingest.ledger import AttemptBatch, Rows
 from heldout.stats.arrays import Floats, Mask
 
 # All that tells attempts apart, by name. NaN is unknown, which agrees with any value.

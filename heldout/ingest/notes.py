@@ -7,10 +7,9 @@ import numpy as np
 from heldout.faults import counted, first_of, quoted
 from heldout.formats.run_labels import chosen_part, is_made_up
 from heldout.ingest.asking import SHOWN_UPLOADS
-from heldout.ingest.ledger import NEW, Ledger, Origin
+from heldout.ingest.ledger import NEW, AttemptBatch, Ledger, Origin, Rows
 from heldout.ingest.matching import are_telling, pair_up, taken, traits_of
 from heldout.ingest.repeats import Sifted
-from heldout.ingest.spool import AttemptBatch, Rows
 
 # With no measures, fewer outcomes than this are often the same by chance.
 TELLING_SIZE = 8

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from heldout.ingest.asking import Inquiry
-from heldout.ingest.continuing import Recognised, recognise
 from heldout.ingest.filling import differ, filled, measures_agree
-from heldout.ingest.ledger import LEFT_OUT, NEW, Ledger
-from heldout.ingest.spool import AttemptBatch, Rows
+from heldout.ingest.ledger import LEFT_OUT, NEW, AttemptBatch, Ledger, Rows
+from heldout.ingest.recognising import Recognised, recognise
 from heldout.stats.arrays import Mask
 from heldout.suites.checker import AttemptResult, ProfileChecker
 

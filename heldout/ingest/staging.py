@@ -1,24 +1,34 @@
-"""Reads and checks an artifact, and holds its attempts until they are published."""
+"""Reads and checks an artifact, and holds its attempts and grades until they are published."""
 
 import gc
+import pickle
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 
-from heldout.boards.totals import BATCH, MEASURES, unknown_attempts
 from heldout.formats.options import Options
-from heldout.formats.reading import Progress, no_progress
+from heldout.formats.reading import Progress
+from heldout.formats.reading import no_progress
 from heldout.formats.records import Record
-from heldout.ingest.grading import Grades
-from heldout.ingest.spool import AttemptBatch, Spool
 from heldout.suites.answers import AMBIGUOUS
 from heldout.suites.attribution import Attribution
 from heldout.suites.checker import FileChecker
 from heldout.suites.terms import SuiteTerms
+from heldout.boards.columns import Attempts
+from heldout.disk import temporary_file
+from heldout.formats.records import Cause
+from heldout.formats.records import Outcome
+from heldout.ingest.ledger import AttemptBatch
+from heldout.suites.answers import NO_MATCH
+from heldout.suites.answers import gist
+from heldout.suites.checker import verdict
+from heldout.boards.totals import BATCH
+from heldout.boards.totals import MEASURES
+from heldout.boards.totals import unknown_attempts
 
 # A record's field for each column that is copied as it is.
 _COPIED = {
@@ -27,17 +37,7 @@ _COPIED = {
     **{name: name for name in (*MEASURES, "finished_at")},
 }
 _FIELDS = ("task", "outcome", "place", "id", "run", "answer", *_COPIED.values())
-
-
-@contextmanager
-def _fewer_collections() -> Iterator[None]:
-    """Records form no cycles, and searching them for some took a fifth of an ingest."""
-    usual = gc.get_threshold()
-    gc.set_threshold(max(usual[0], 10 * BATCH), *usual[1:])
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
+_GRADE = np.dtype([("is_set", "?"), ("matched", "f2"), ("gist", "f8")])
 
 
 class Stage:
@@ -103,3 +103,77 @@ class Stage:
         labels = {own: self._options.run_label(own) for own in set(fields["run"])}
         texts = (fields["place"], fields["id"], map(labels.get, fields["run"]), fields["answer"])
         return AttemptBatch(attempts, *(np.fromiter(each, object, len(records)) for each in texts))
+
+
+class Spool:
+    """Keeps the attempts on disk by profile, so that memory need not hold them all."""
+
+    def __init__(self) -> None:
+        # Nameless and ours alone, so that unpickling from it is safe.
+        self._file = temporary_file()
+        self._offsets: dict[str, list[int]] = defaultdict(list)
+
+    def add(self, profile_id: str, batch: AttemptBatch) -> None:
+        self._offsets[profile_id].append(self._file.seek(0, 2))
+        pickle.dump(batch, self._file, pickle.HIGHEST_PROTOCOL)
+
+    @property
+    def profile_ids(self) -> list[str]:
+        return list(self._offsets)
+
+    def __iter__(self) -> Iterator[tuple[str, AttemptBatch]]:
+        for profile_id, offsets in self._offsets.items():
+            yield profile_id, AttemptBatch.join([self._load(offset) for offset in offsets])
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _load(self, offset: int) -> AttemptBatch:
+        self._file.seek(offset)
+        batch: AttemptBatch = pickle.load(self._file)
+        return batch
+
+
+class Grades:
+    """Kept by each attempt's position, so that they can be made before the suite is locked."""
+
+    def __init__(self) -> None:
+        self._grades = np.zeros(0, _GRADE)
+        self._terms = SuiteTerms()
+
+    def use(self, terms: SuiteTerms, size: int) -> None:
+        """Starts afresh if the suite's answers have changed since the last grading."""
+        if len(self._grades) != size or terms.answers != self._terms.answers:
+            self._grades, self._terms = np.zeros(size, _GRADE), terms
+
+    def apply(
+        self, attempts: Attempts, answers: Sequence[str | None], key_of: Mapping[int, str]
+    ) -> None:
+        """Give a verdict to the attempts that wait for one, and note each answer's gist."""
+        for row, answer in enumerate(answers):
+            if answer is None:
+                continue
+            attempt = attempts[row]
+            keys = self._terms.answer_keys.get(key_of[attempt["task"]])
+            position = attempt["position"]
+            if not self._grades["is_set"][position]:
+                found = keys.grade(answer) if keys else (None, gist(answer))
+                self._grades[position] = (True, *found)
+            _, attempt["matched"], attempt["gist"] = self._grades[position]
+            if keys and attempt["cause"] == Cause.CHEATED:
+                attempt["outcome"], attempt["reason"] = Outcome.FAILED, np.nan
+                attempt["matched"], attempt["gist"] = NO_MATCH, np.nan
+            elif keys:
+                attempt["outcome"], attempt["reason"] = verdict(keys, int(attempt["matched"]))
+        attempts["cause"][attempts["outcome"] != Outcome.FAILED] = np.nan
+
+
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """Records form no cycles, and searching them for some took a fifth of an ingest."""
+    usual = gc.get_threshold()
+    gc.set_threshold(max(usual[0], 10 * BATCH), *usual[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)

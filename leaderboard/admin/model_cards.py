@@ -13,8 +13,8 @@ from leaderboard.admin.actions import Action, Done
 from leaderboard.admin.base import ReadingAdmin
 from leaderboard.admin.display import NOTHING, pairs
 from leaderboard.admin.site import site
+from runs.model_cards import set_models
 from runs.models import ModelCard, Profile
-from runs.profiles.model_cards import set_models
 
 EFFECT = (
     "Every board shows these beside the profiles of this model, in its earlier revisions too. "

@@ -7,13 +7,17 @@ from django.urls import reverse
 from django.utils import timezone
 
 from heldout.faults import Refused
-from leaderboard.admin.actions import Action, Done
+from leaderboard.admin.actions import Action
+from leaderboard.admin.actions import Done
 from leaderboard.admin.site import site
-from leaderboard.portal.private_pages import was_sent_before
-from runs.models import Grant, Invitation, RequestStatus, Token
-from runs.uploads import access
-from runs.uploads.tokens import revoke_token
+from runs.models import Grant
+from runs.models import Invitation
+from runs.models import RequestStatus
+from runs.models import Token
 from tasks.models import Suite
+from runs.access import grants
+from runs.access.tokens import revoke_token
+from leaderboard.portal.private_pages import was_sent_before
 
 A_RIGHT = "Whoever can upload to a suite can find out whether a task key exists in it."
 TRUST = "Their uploads are published without review, except to someone else's profile."
@@ -46,7 +50,7 @@ class AddRight(Action[None]):
     also_needs = ("runs.change_grant",)
 
     def perform(self, form: RightForm) -> Done:
-        return _granted(access.grant_access(**form.cleaned_data))
+        return _granted(grants.grant_access(**form.cleaned_data))
 
 
 class GrantAccess(Action[Grant]):
@@ -58,7 +62,7 @@ class GrantAccess(Action[Grant]):
 
     def perform(self, form: TrustForm) -> Done:
         grant = self.subject
-        return _granted(access.grant_access(grant.user, grant.suite, **form.cleaned_data))
+        return _granted(grants.grant_access(grant.user, grant.suite, **form.cleaned_data))
 
 
 class DeclineAccess(Action[Grant]):
@@ -70,7 +74,7 @@ class DeclineAccess(Action[Grant]):
         return self.subject.status == self.applies_when
 
     def perform(self, form: forms.Form) -> Done:
-        access.decline_access(self.subject)
+        grants.decline_access(self.subject)
         return Done(f"The user {self.subject.user} may not upload to {self.subject.suite}.")
 
 
@@ -87,7 +91,7 @@ class Trust(Action[Grant]):
         return self.subject.status == RequestStatus.GRANTED and not self.subject.trusted
 
     def perform(self, form: forms.Form) -> Done:
-        return _granted(access.grant_access(self.subject.user, self.subject.suite, trusted=True))
+        return _granted(grants.grant_access(self.subject.user, self.subject.suite, trusted=True))
 
 
 class Distrust(Action[Grant]):
@@ -99,8 +103,8 @@ class Distrust(Action[Grant]):
 
     def perform(self, form: forms.Form) -> Done:
         # Trust ends only with the right, which is given back in the same transaction.
-        access.decline_access(self.subject)
-        return _granted(access.grant_access(self.subject.user, self.subject.suite))
+        grants.decline_access(self.subject)
+        return _granted(grants.grant_access(self.subject.user, self.subject.suite))
 
 
 class Invite(Action[None]):
@@ -114,8 +118,8 @@ class Invite(Action[None]):
             raise Refused(
                 "That link was made, and cannot be shown again. To make another, confirm."
             )
-        secret = access.invite(**form.cleaned_data)
-        invitation = access.open_invitation(secret)
+        secret = grants.invite(**form.cleaned_data)
+        invitation = grants.open_invitation(secret)
         context = {
             **site.each_context(self.request),
             "title": "Invitation link",

@@ -8,15 +8,16 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 
 from heldout.faults import Refused
-from leaderboard.admin.actions import Action, Done
+from leaderboard.admin.actions import Action
+from leaderboard.admin.actions import Done
 from leaderboard.admin.base import ReadingAdmin
 from leaderboard.admin.display import badge
 from leaderboard.admin.site import site
-from leaderboard.portal.private_pages import was_sent_before
-from runs import visibility
 from runs.models import ShareLink
-from runs.uploads.access import digest_of
 from tasks.models import SuiteVersion
+from runs.access import visibility
+from runs.access.grants import digest_of
+from leaderboard.portal.private_pages import was_sent_before
 
 
 class LaunchForm(forms.Form):

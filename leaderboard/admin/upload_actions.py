@@ -21,10 +21,10 @@ from leaderboard.boards.preview import digest_of, preview_for_staff
 from runs.artifacts.storage import open_bytes
 from runs.corrections import redaction
 from runs.corrections.replacement import read_replacement, regrade_upload
-from runs.ingest.waiting import refresh
+from runs.ledger.verifying import Verified, has_any_to_verify, verify
 from runs.models import JournalLine, Run, SupportingFile, Upload
 from runs.uploads import review
-from runs.uploads.verifying import Verified, has_any_to_verify, verify
+from runs.uploads.waiting import refresh
 from tasks.models import SuiteVersion
 
 Status = Upload.Status

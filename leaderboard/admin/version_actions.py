@@ -21,7 +21,7 @@ from runs.corrections.keys import change_keys
 from runs.corrections.replies import Outdated, outdated_verdicts, regrade_replies
 from runs.corrections.terms import change_embargo, dismiss_flag
 from runs.models import Attempt, JournalLine
-from runs.scoring.calibration import calibrate
+from runs.suites.calibration import calibrate
 from tasks.models import SuiteVersion
 from tasks.version_tasks import answer_keys
 

@@ -17,10 +17,10 @@ from leaderboard.api.admission import ApiToken, TokenRequest, check_right, read_
 from leaderboard.api.problems import PRIVATE, Problem
 from leaderboard.api.status import UploadDocument, upload_document
 from leaderboard.boards.upload_change import change_against
+from runs.access.grants import Forbidden, uploads_visible_to
+from runs.access.tokens import check_scope
 from runs.models import Token, Upload
-from runs.uploads.access import Forbidden, uploads_visible_to
 from runs.uploads.submissions import receive
-from runs.uploads.tokens import check_scope
 from tasks.lookup import version_for_upload
 
 REFUSALS = {

@@ -10,7 +10,7 @@ from leaderboard.attempts.run_access import RunAccess
 from leaderboard.diagnostics.cheats import CheatFlag, cheat_flags
 from leaderboard.pages.outcomes import CAUSES
 from runs.models import Attempt, Run
-from runs.traces.lookup import AttemptPlace
+from runs.traces import AttemptPlace
 from tasks.models import VersionTask
 
 

@@ -26,8 +26,7 @@ from leaderboard.diagnostics.cheats import cheat_flags
 from leaderboard.pages.links import board_url
 from leaderboard.portal.private_pages import is_owner, private, signed_in
 from runs.models import Attempt, Run
-from runs.traces.indexing import ANSWER_LENGTH
-from runs.traces.lookup import traces_of
+from runs.traces import ANSWER_LENGTH, traces_of
 from tasks.models import VersionTask
 
 ATTEMPTS_A_PAGE = 100

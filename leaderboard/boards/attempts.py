@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from heldout.boards.attempts import PublicAttempt, as_public
 from heldout.boards.values import Board, PublicTask
 from leaderboard.boards.tasks import load_tasks
-from runs.scoring.attempts import load_attempts, load_attempts_at_tasks
+from runs.ledger.loading import load_attempts, load_attempts_at_tasks
 from tasks.models import SuiteVersion
 
 

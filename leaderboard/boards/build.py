@@ -17,10 +17,9 @@ from leaderboard.boards.profiles import public_profiles
 from leaderboard.boards.provenance import provenance_by_profile
 from leaderboard.boards.selection import Selection, SuiteState, resolve
 from leaderboard.boards.tasks import load_tasks, tasks_set_aside
+from runs.ledger.prices import prices_at
+from runs.ledger.totals import cells_by_profile, load_answer_key_totals
 from runs.models import Profile
-from runs.scoring.answer_keys import load_answer_key_totals
-from runs.scoring.prices import prices_at
-from runs.scoring.totals import cells_by_profile
 from tasks.embargo import embargo_on
 from tasks.models import PrivateSpan
 

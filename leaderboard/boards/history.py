@@ -10,8 +10,8 @@ from typing import Any
 from heldout.boards.refusals import NotFound
 from heldout.boards.values import OPERATOR, Board
 from leaderboard.boards.selection import SuiteState
+from runs.access.visibility import private_profiles
 from runs.models import JournalLine, Profile
-from runs.visibility import private_profiles
 from tasks.embargo import embargo_on
 from tasks.models import Suite, SuiteVersion
 

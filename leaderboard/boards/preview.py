@@ -10,11 +10,11 @@ from django.contrib.auth.models import User
 from heldout.boards.values import Board, Row
 from leaderboard.boards.build import build_board
 from leaderboard.boards.selection import Selection, suite_state
-from runs.ingest.waiting import refresh
+from runs.access.grants import is_reviewer
+from runs.ledger.proposals import ProposedCells, proposed_cells
+from runs.ledger.totals import cells_by_profile
 from runs.models import Upload
-from runs.scoring.totals import cells_by_profile
-from runs.uploads.access import is_reviewer
-from runs.uploads.proposals import ProposedCells, proposed_cells
+from runs.uploads.waiting import refresh
 
 
 @dataclass(frozen=True)

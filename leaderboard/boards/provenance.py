@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from heldout.boards.values import OPERATOR, Provenance
-from runs.ingest.conditions import ran_with
+from runs.ledger.comparability import ran_with
 from runs.models import Run
 from tasks.models import SuiteVersion
 

@@ -6,9 +6,9 @@ from heldout.boards.refusals import BadParameter, Withheld, listed
 from heldout.formats.options import SKIP
 from leaderboard.boards.build import build_board, cached_board
 from leaderboard.boards.selection import Selection, suite_state
-from runs.ingest.waiting import refresh
+from runs.ledger.proposals import proposed_cells
 from runs.models import Upload
-from runs.uploads.proposals import proposed_cells
+from runs.uploads.waiting import refresh
 
 
 def change_against(upload: Upload, against: str) -> Change:

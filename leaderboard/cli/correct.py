@@ -90,7 +90,7 @@ def answers(file: Path, keys: tuple[str, ...]) -> Plan:
     """
     from heldout.suites.manifest import load_manifest
     from runs.corrections.keys import change_keys, match_ahead
-    from runs.lineage.keeping import Kept
+    from runs.suites.keeping import Kept
     from tasks.lookup import find_version
 
     manifest = load_manifest(read_file(file), str(file))

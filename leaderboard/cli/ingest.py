@@ -13,7 +13,7 @@ from leaderboard.cli.visibility import say_if_private
 
 if TYPE_CHECKING:
     from heldout.suites.manifest import Manifest
-    from runs.ingest.direct import Ingested
+    from runs.uploads.direct import Ingested
 
 SHOWN_PROFILES = 25
 
@@ -47,7 +47,7 @@ def ingest(
     if earlier and dry_run:
         common.warn(f"It would first publish the earlier versions' logs in {path}, unchecked here.")
     elif earlier:
-        from runs.suites import import_manifest
+        from runs.suites.importing import import_manifest
 
         for folder, manifest in earlier.items():
             if any(folder.glob("*.eval")):
@@ -78,7 +78,7 @@ def _publish(
     republish: bool,
     reported: bool,
 ) -> None:
-    from runs.ingest.direct import ingest_file
+    from runs.uploads.direct import ingest_file
 
     try:
         with common.progress_bar(path.name) as progress:
@@ -113,7 +113,7 @@ def _publish(
 def _calibrate(done: "Ingested", path: Path) -> None:
     """The output folder of `heldout run` may hold its calibration too."""
     from heldout.suites.results_folder import CALIBRATION, read_description
-    from runs.scoring.calibration import calibrate_from_run
+    from runs.suites.calibration import calibrate_from_run
 
     if (path / CALIBRATION).is_dir() and read_description(path):
         try:

@@ -27,8 +27,8 @@ def import_profiles(file: Path, owner: str | None) -> None:
     start_django(may_create=True)
     from django.db import transaction
 
+    from runs.access.grants import find_user
     from runs.profiles.registry import find_profile, register_profiles, set_owner
-    from runs.uploads.access import find_user
 
     user = None if owner is None else find_user(owner)
     with transaction.atomic():

@@ -17,7 +17,7 @@ from leaderboard.cli.bootstrap import start_django
 def missing(slug: str, version: str | None, as_json: bool) -> None:
     """List the tasks that each profile still has to run, by their private keys."""
     start_django()
-    from runs.lineage.missing import still_to_run
+    from runs.suites.still_to_run import still_to_run
     from tasks.lookup import find_version
 
     found = still_to_run(find_version(slug, version))

@@ -101,7 +101,7 @@ def import_suite(file: Path, dry_run: bool) -> None:
     start_django(may_create=True)
     from leaderboard.actions.manifest_import import import_and_report
     from runs.journal import rehearsal
-    from runs.lineage.missing import still_to_run
+    from runs.suites.still_to_run import still_to_run
     from tasks.version_tasks import count_pending
 
     with rehearsal() if dry_run else nullcontext():
@@ -146,7 +146,7 @@ def calibrate(
     if folder and (given or scorer):
         raise click.UsageError("DIR cannot be used with --empty, --reference, --stale or --scorer.")
     start_django()
-    from runs.scoring import calibration
+    from runs.suites import calibration
     from tasks.lookup import find_version
 
     found = find_version(slug, version)
@@ -166,7 +166,7 @@ def calibrate(
 def close_version(slug: str, version: str | None, reopen: bool) -> None:
     """Take no more uploads to a version. Its board stays."""
     start_django()
-    from runs.suites import set_open
+    from runs.suites.importing import set_open
     from tasks.lookup import find_version
 
     set_open(found := find_version(slug, version), is_open=reopen)

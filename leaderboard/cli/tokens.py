@@ -34,9 +34,9 @@ def create(
     start_django()
     from django.db import transaction
 
+    from runs.access.grants import find_user, grant_access
+    from runs.access.tokens import create_token
     from runs.profiles.registry import find_profile, set_owner
-    from runs.uploads.access import find_user, grant_access
-    from runs.uploads.tokens import create_token
     from tasks.lookup import find_version
 
     with transaction.atomic():
@@ -61,9 +61,9 @@ def create(
 def revoke(prefix: str) -> None:
     """End a token, given its start as the site lists it, or the whole of it."""
     start_django()
+    from runs.access.grants import digest_of
+    from runs.access.tokens import revoke_token
     from runs.models import Token
-    from runs.uploads.access import digest_of
-    from runs.uploads.tokens import revoke_token
 
     matches = Token.objects.filter(digest=digest_of(prefix))
     if storable(prefix):

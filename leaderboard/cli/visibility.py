@@ -40,7 +40,7 @@ def say_if_private(version: "SuiteVersion") -> None:
 def launch(slug: str, version: str | None, with_history: bool, unlisted: bool) -> None:
     """Make a board public. Revisions that were never public stay private."""
     start_django()
-    from runs.visibility import set_visibility
+    from runs.access.visibility import set_visibility
     from tasks.lookup import find_version
 
     found = find_version(slug, version)
@@ -59,7 +59,7 @@ def hide(slug: str, version: str | None) -> None:
     start_django()
     from django.db import transaction
 
-    from runs.visibility import set_visibility
+    from runs.access.visibility import set_visibility
     from tasks.lookup import find_version
 
     found = find_version(slug, version)
@@ -83,8 +83,8 @@ def share(slug: str, note: str, lists: bool, revoke: str | None) -> None:
     start_django()
     from django.conf import settings
 
-    from runs import visibility
-    from runs.uploads.access import digest_of
+    from runs.access import visibility
+    from runs.access.grants import digest_of
     from tasks.lookup import find_version
 
     suite = find_version(slug).suite

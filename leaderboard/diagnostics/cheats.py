@@ -12,7 +12,7 @@ from heldout.stats.suspects import unlikely_passes
 from leaderboard.boards.build import cached_board
 from leaderboard.boards.selection import Selection, suite_state
 from runs.models import Attempt, Run
-from runs.traces.lookup import AttemptPlace, signs_by_attempt
+from runs.traces import AttemptPlace, signs_by_attempt
 from tasks.models import SuiteVersion, VersionTask
 
 MEANINGS = {

@@ -12,7 +12,7 @@ from leaderboard.boards.build import cached_board
 from leaderboard.boards.selection import Selection, suite_state
 from leaderboard.diagnostics.cheats import attempts_that_count
 from runs.models import Run
-from runs.traces.lookup import traces_of
+from runs.traces import traces_of
 from tasks.models import SuiteVersion, VersionTask
 
 

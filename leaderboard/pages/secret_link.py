@@ -8,8 +8,8 @@ from leaderboard.boards.gate import LINKS
 from leaderboard.boards.selection import Selection
 from leaderboard.pages.errors import public_page
 from leaderboard.pages.links import board_url
+from runs.access.grants import digest_of
 from runs.models import ShareLink
-from runs.uploads.access import digest_of
 
 
 @public_page

@@ -25,11 +25,11 @@ from leaderboard.portal.private_pages import (
     signed_in,
 )
 from leaderboard.portal.upload_forms import RetryForm, WithdrawalForm
-from runs import jobs, journal
+from runs import journal
+from runs.access.grants import uploads_visible_to
 from runs.artifacts.storage import open_bytes
 from runs.models import Upload
-from runs.uploads import submissions
-from runs.uploads.access import uploads_visible_to
+from runs.uploads import jobs, submissions
 from runs.uploads.drafts import earlier_upload
 
 Status = Upload.Status

@@ -21,8 +21,8 @@ from django.shortcuts import render
 
 from heldout.faults import Refused
 from leaderboard.pages.errors import OUTAGE_RETRY_SECONDS, status_of_store
+from runs.access.grants import Forbidden
 from runs.artifacts.storage import ArtifactGone, StoreUnavailable
-from runs.uploads.access import Forbidden
 from runs.uploads.submissions import OverQuota
 
 View = Callable[..., HttpResponseBase]

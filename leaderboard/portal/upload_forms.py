@@ -11,9 +11,9 @@ from django.db.models import QuerySet
 from heldout.faults import Refused
 from heldout.formats.options import SKIP, Options, column_pairs, parse_columns
 from heldout.formats.records import MAX_KEY_LENGTH, MAX_LABEL_LENGTH
+from runs.access.grants import is_reviewer, suites_open_to
+from runs.access.visibility import profiles_hidden_from, profiles_unlisted_for
 from runs.models import Profile, Upload
-from runs.uploads.access import is_reviewer, suites_open_to
-from runs.visibility import profiles_hidden_from, profiles_unlisted_for
 from tasks.models import SuiteVersion
 
 LABELS = ("run", "task", "scorer", "scale", "columns")

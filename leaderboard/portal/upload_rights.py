@@ -15,7 +15,7 @@ from django.views.decorators.http import require_http_methods
 from heldout.faults import Refused
 from leaderboard.portal.private_pages import form_page, posted, private, signed_in
 from leaderboard.portal.upload_forms import versions_open_to
-from runs.uploads.access import accept_invitation, open_invitation, request_access, suites_open_to
+from runs.access.grants import accept_invitation, open_invitation, request_access, suites_open_to
 from tasks.models import Suite
 
 

@@ -10,8 +10,7 @@ from django.conf import settings
 from django.db import connections
 
 from leaderboard.site.broker import split_tls
-from runs import jobs
-from runs.uploads import leases
+from runs.uploads import jobs, leases
 
 _address, _tls = split_tls(settings.REDIS_URL)
 app = Celery("heldout", broker=_address)

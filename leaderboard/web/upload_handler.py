@@ -8,7 +8,7 @@ from django.http import HttpRequest
 
 from heldout.disk import temporary_root
 from heldout.limits import Limits
-from runs.uploads.access import suites_open_to
+from runs.access.grants import suites_open_to
 
 # Room in a request for all that is not the file: the other fields, and the multipart framing.
 FORM_BYTES = 2**20

@@ -11,12 +11,10 @@ from heldout.formats.packing import packed
 from heldout.formats.reading import Reading
 from heldout.formats.records import Record
 from heldout.suites.checker import FileChecker
-from runs.artifacts.saving import save_artifact, stored_ahead
-from runs.artifacts.storage import describe_artifact
-from runs.ingest.destination import terms_of
+from runs.artifacts.storage import clean_filename, describe_artifact, save_artifact, stored_ahead
 from runs.journal import is_rehearsal
 from runs.models import Artifact, JournalLine, SupportingFile
-from runs.uploads.drafts import clean_filename
+from tasks.lookup import terms_of
 from tasks.models import SuiteVersion
 
 

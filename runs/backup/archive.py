@@ -4,8 +4,8 @@ import hashlib
 import json
 import lzma
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import IO, Annotated
@@ -14,7 +14,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from pydantic import BaseModel, StringConstraints
 
 from heldout.faults import Refused, Unavailable, quoted
-from heldout.formats.reading import Progress
+from heldout.formats.reading import Progress, no_progress
 from heldout.whole_files import whole_file
 
 FORMAT = 1
@@ -24,8 +24,9 @@ MARK = "heldout-backup"
 _FIRST_NAME_AT = 30
 _CHUNK = 2**20
 _DAMAGE = (BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
-
 Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
+# Given a stage's label, watches that stage.
+Stages = Callable[[str], AbstractContextManager[Progress]]
 
 
 class SavedTable(BaseModel):
@@ -140,3 +141,7 @@ def _is_marked(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(_FIRST_NAME_AT + len(MARK))
     return start.startswith(b"PK") and start[_FIRST_NAME_AT:] == MARK.encode()
+
+
+def no_stages(_label: str) -> AbstractContextManager[Progress]:
+    return nullcontext(no_progress)

@@ -18,9 +18,8 @@ from django.utils import timezone
 from heldout.faults import Refused, quoted
 from runs.artifacts.storage import store_bytes
 from runs.backup import archive, schema
-from runs.backup.archive import BackupManifest
+from runs.backup.archive import BackupManifest, Stages, no_stages
 from runs.backup.rows import BATCH, Model, fields_of, kept_tables, load_rows
-from runs.backup.stages import Stages, no_stages
 from runs.models import Artifact, Upload
 
 

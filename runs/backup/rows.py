@@ -1,16 +1,17 @@
-"""A table's rows as lines of JSON that mean the same to both databases.
+"""Reads and loads a table's rows, as lines of JSON that mean the same to both databases.
 
 No model instance is made: that is quick, and leaves keys and timestamps as they are.
 """
 
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
 import orjson
 from django.apps.registry import Apps
-from django.db import connection, models
+from django.db import connection, models, transaction
 from django.db.models.functions import Cast
 
 Model = type[models.Model]
@@ -94,3 +95,22 @@ def _parser(field: "models.Field[Any, Any]") -> Callable[[str], object] | None:
     if isinstance(field, models.DateField | models.UUIDField):
         return lambda text: field.get_db_prep_value(field.to_python(text), connection)
     return None
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """Reads the database as it stood at one moment, and keeps no writer waiting."""
+    if connection.vendor == "postgresql":
+        with transaction.atomic(durable=True), connection.cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            yield
+        return
+    # Connecting sets the mode, so that comes first.
+    connection.ensure_connection()
+    sqlite: Any = connection
+    usual, sqlite.transaction_mode = sqlite.transaction_mode, "DEFERRED"
+    try:
+        with transaction.atomic(durable=True):
+            yield
+    finally:
+        sqlite.transaction_mode = usual

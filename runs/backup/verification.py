@@ -13,14 +13,13 @@ from heldout.boards.totals import CELL, CellTotals, total_cells
 from heldout.faults import Fault, counted
 from heldout.suites.profiles import STORED_FIELDS, ProfileSpec, safe_name
 from runs.artifacts.storage import ArtifactGone, open_bytes
-from runs.backup.archive import chunks_of
-from runs.backup.snapshot import snapshot
-from runs.backup.stages import Stages, no_stages
-from runs.holdings.doubles import double_counts
+from runs.backup.archive import Stages, chunks_of, no_stages
+from runs.backup.rows import snapshot
 from runs.journal import lock_version
+from runs.ledger.earlier_releases import double_counts
+from runs.ledger.loading import load_attempts
+from runs.ledger.totals import LAYOUT, cells_of, store_totals
 from runs.models import Artifact, Entry, Profile, ProfileRequest, RequestStatus
-from runs.scoring.attempts import load_attempts
-from runs.scoring.totals import LAYOUT, cells_of, store_totals
 from tasks.models import Suite
 
 TRIGGERS = {

@@ -10,11 +10,9 @@ from django.utils import timezone
 
 from runs.artifacts.storage import ArtifactGone, open_bytes
 from runs.backup import archive
-from runs.backup.archive import BackupManifest, SavedTable, add_member
-from runs.backup.rows import Model, dump_rows, fields_of, kept_tables
+from runs.backup.archive import BackupManifest, SavedTable, Stages, add_member, no_stages
+from runs.backup.rows import Model, dump_rows, fields_of, kept_tables, snapshot
 from runs.backup.schema import applied_migrations
-from runs.backup.snapshot import snapshot
-from runs.backup.stages import Stages, no_stages
 from runs.models import Artifact
 
 

@@ -12,8 +12,8 @@ from heldout.suites.checker import verdict
 from runs import journal
 from runs.corrections.cheating import without_cheat
 from runs.corrections.replies import outdated_verdicts
-from runs.corrections.rewriting import replace_attempts, set_verdict, total_again
-from runs.lineage.twins import twins_of
+from runs.ledger.counterparts import twins_of
+from runs.ledger.writer import replace_attempts, set_verdict, total_again
 from runs.models import Attempt, JournalLine
 from tasks.lineage import with_same_answers
 from tasks.version_tasks import answer_keys

@@ -11,9 +11,9 @@ from django.db.models import Q
 from heldout.formats.records import Cause, Outcome
 from heldout.suites.answers import AMBIGUOUS, AnswerKeys, gist
 from heldout.suites.checker import verdict
-from runs.corrections.rewriting import VERDICT, set_verdict
-from runs.holdings.ledger import load_ledger
-from runs.lineage.twins import twins_of
+from runs.ledger.counterparts import twins_of
+from runs.ledger.loading import load_ledger
+from runs.ledger.writer import VERDICT, set_verdict
 from runs.models import Attempt, Upload
 from tasks.models import VersionTask
 

@@ -13,7 +13,7 @@ from heldout.suites.checker import verdict
 from heldout.suites.documents import check_document
 from heldout.suites.manifest import TaskSpec
 from runs import journal
-from runs.corrections.rewriting import replace_attempts, set_verdict, total_again
+from runs.ledger.writer import replace_attempts, set_verdict, total_again
 from runs.models import Attempt, JournalLine
 from tasks import version_tasks
 from tasks.lineage import Lineage

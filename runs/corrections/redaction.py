@@ -9,11 +9,11 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from heldout.faults import Code, Refused
-from heldout.ingest.redactions import digest_of
+from heldout.ingest.decisions import digest_of
 from runs import journal
 from runs.artifacts.storage import PURGED, delete_bytes
-from runs.holdings.ledger import load_ledger
-from runs.holdings.recovering import recover_holdings
+from runs.ledger.earlier_releases import recover_holdings
+from runs.ledger.loading import load_ledger
 from runs.models import (
     Artifact,
     Attempt,

@@ -15,10 +15,10 @@ from heldout.suites.attribution import Attribution, Unattributed
 from runs import journal
 from runs.artifacts.evidence_files import EvidenceFile, read_evidence
 from runs.corrections.cheating import set_aside, without_cheat
-from runs.corrections.rewriting import VERDICT, replace_attempts, total_again
-from runs.holdings.ledger import entries_held_by, load_ledger
-from runs.holdings.recovering import recover_holdings
-from runs.lineage.twins import twins_of
+from runs.ledger.counterparts import twins_of
+from runs.ledger.earlier_releases import recover_holdings
+from runs.ledger.loading import entries_held_by, load_ledger
+from runs.ledger.writer import VERDICT, replace_attempts, total_again
 from runs.models import Attempt, JournalLine, Upload
 from runs.profiles.registry import known_profiles
 from tasks.models import SuiteVersion

@@ -16,7 +16,7 @@ from heldout.formats.records import Cause
 from heldout.suites.answers import AMBIGUOUS, NO_MATCH, AnswerKeys
 from heldout.suites.checker import verdict
 from runs import journal
-from runs.corrections.rewriting import replace_attempts, set_verdict, total_again
+from runs.ledger.writer import replace_attempts, set_verdict, total_again
 from runs.models import Attempt, JournalLine
 from tasks.models import Suite, SuiteVersion, VersionTask
 from tasks.version_tasks import answer_keys

@@ -11,8 +11,8 @@ from heldout.faults import Faults, Refused, quoted
 from heldout.suites.attribution import KnownProfile
 from heldout.suites.profiles import STORED_FIELDS, ProfileSpec, profile_place, refuse_credentials
 from runs import journal
+from runs.access.visibility import profiles_hidden_from
 from runs.models import Profile, ProfileStanding
-from runs.visibility import profiles_hidden_from
 
 
 @transaction.atomic

@@ -5,9 +5,9 @@ from django.db import transaction
 
 from heldout.faults import Refused, quoted
 from heldout.suites.profiles import ProfileSpec, refuse_credentials
+from runs.access.grants import Forbidden, suites_open_to
 from runs.models import Profile, ProfileRequest, RequestStatus
 from runs.profiles.registry import register_profiles
-from runs.uploads.access import Forbidden, suites_open_to
 
 MOST_OPEN_REQUESTS = 20
 

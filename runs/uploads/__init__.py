@@ -1,1 +1,4 @@
-"""An upload's life: who may send one, receiving it, its job, and review."""
+"""An upload's life. `submissions` receives it, `jobs` and `processing` read it, `review` decides.
+
+`direct` is the operator's short way, with no queue and no review.
+"""

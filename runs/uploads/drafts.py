@@ -6,6 +6,7 @@ import json
 from django.contrib.auth.models import User
 
 from heldout.formats.options import Options
+from runs.artifacts.storage import clean_filename
 from runs.models import Artifact, Upload
 from tasks.models import SuiteVersion
 
@@ -36,7 +37,3 @@ def earlier_upload(draft: Upload, *, or_withdrawn: bool = False) -> Upload | Non
     same = same.exclude(status=Upload.Status.REJECTED).order_by("pk")
     standing = same.exclude(status=Upload.Status.WITHDRAWN).first()
     return standing or (same.last() if or_withdrawn else None)
-
-
-def clean_filename(name: str) -> str:
-    return "".join(filter(str.isprintable, name))[-255:] or "upload"

@@ -1,31 +1,24 @@
 """What an admin decides about an upload: approve, reject or withdraw."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
 from itertools import groupby
 
-import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import CharField, F, Q, Sum
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from heldout.faults import Code, Refused, counted, first_of, quoted
+from heldout.faults import Code, Refused
 from runs import journal
-from runs.corrections.rewriting import total_again
-from runs.holdings.ledger import entries_held_by
-from runs.holdings.recovering import recover_holdings
-from runs.holdings.withdrawing import withdraw_from
-from runs.ingest.waiting import refresh
-from runs.lineage.twins import find_twins
-from runs.models import Entry, JournalLine, Upload
+from runs.ledger.earlier_releases import recover_holdings
+from runs.ledger.loading import entries_held_by
+from runs.ledger.proposals import replace_proposals
+from runs.ledger.withdrawing import _sent_to_other_versions, _withdraw_in
+from runs.models import JournalLine, Upload
 from runs.models.uploads import rejection
-from runs.uploads.proposals import replace_proposals
 from runs.uploads.submissions import requeue
-from tasks.models import SuiteVersion
+from runs.uploads.waiting import refresh
 
-SHOWN_HOLDERS = 10
 Status = Upload.Status
 
 
@@ -68,50 +61,6 @@ def withdraw(upload: Upload, actor: User | None, reason: str) -> JournalLine:
     _release_offers(suite.pk)
     lines[0].warnings = (*(each for line in lines for each in line.warnings), *elsewhere)
     return lines[0]
-
-
-def _sent_to_other_versions(upload: Upload) -> Iterator[str]:
-    """Warns of the same attempts in other versions' uploads, which this withdrawal leaves."""
-    held = entries_held_by(upload)
-    counts, names = Counter[str](), defaultdict[str, list[str]](list)
-    for entry in held.filter(version=upload.version_id):
-        for other, ours, theirs, own_rows, rows in find_twins(entry):
-            if (own := ours.holding_of(upload.pk)) and other not in held:
-                same = rows[ours.held_by([own])[own_rows] & theirs.counts[rows]]
-                counts[other.version.label] += len(same)
-                holders = (each.name for each in theirs.standing if np.isin(each.rows, same).any())
-                names[other.version.label] += holders
-    for label, count in (+counts).items():
-        yield (
-            f"Version {quoted(label)} keeps {counted(count, 'attempt')} of this upload, sent to it "
-            f"in {first_of(dict.fromkeys(names[label]), SHOWN_HOLDERS)}. Withdraw that too."
-        )
-
-
-def _withdraw_in(
-    version: SuiteVersion, entries: list[Entry], upload: Upload, actor: User | None, reason: str
-) -> JournalLine:
-    revision = journal.next_revision(version.suite)
-    done = {entry.profile_id: withdraw_from(entry, upload, revision) for entry in entries}
-    total_again(version, [entry.pk for entry in entries], revision)
-    kept = {profile: each.kept for profile, each in done.items() if each.kept}
-    line = journal.record(
-        version,
-        journal.Action.WITHDRAWN,
-        actor=actor,
-        upload=upload,
-        reason=reason,
-        attempts={profile: each.removed for profile, each in done.items()},
-        **({"kept": kept} if kept else {}),
-    )
-    if kept:
-        holders = dict.fromkeys(name for each in done.values() for name in each.holders)
-        line.warnings = (
-            f"Version {quoted(version.label)} keeps {counted(sum(kept.values()), 'attempt')} of "
-            f"this upload, also held by {first_of(holders, SHOWN_HOLDERS)}. They go once no upload "
-            "holds them.",
-        )
-    return line
 
 
 def _release_offers(suite_id: int) -> None:

@@ -13,11 +13,10 @@ from heldout.boards.notation import day
 from heldout.faults import Refused, counted
 from heldout.formats.options import Options
 from heldout.limits import Limits
-from runs import jobs
-from runs.artifacts.saving import check_not_purged, save_artifact, stored_ahead
-from runs.artifacts.storage import describe_artifact
+from runs.access.grants import check_may_upload
+from runs.artifacts.storage import check_not_purged, describe_artifact, save_artifact, stored_ahead
 from runs.models import Artifact, Upload
-from runs.uploads.access import check_may_upload
+from runs.uploads import jobs
 from runs.uploads.drafts import draft_upload, earlier_upload
 from tasks.lookup import check_open
 from tasks.models import Suite, SuiteVersion

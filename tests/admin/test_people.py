@@ -4,14 +4,14 @@ from django.contrib.auth.models import Group, User
 
 from heldout.faults import Refused
 from leaderboard.admin.display import list_url, page_url
+from runs.access import grants, tokens
 from runs.models import Grant, Invitation, Token
-from runs.uploads import access, tokens
 from tests.admin.visiting import act, client_of, staff_with, text, texts
 from tests.factories import make_user
 
 
 def test_a_right_is_granted_trusted_distrusted_and_ended(owner, version):
-    grant = access.request_access(make_user("ada"), version.suite, "We build agents.")
+    grant = grants.request_access(make_user("ada"), version.suite, "We build agents.")
     assert "We build agents." in text(owner.get(page_url(grant)))
     steps = [
         ("decline", "declined", False),
@@ -35,14 +35,14 @@ def test_a_right_is_added_by_hand(owner, version):
 def test_an_invitation_link_is_shown_once_and_can_be_cancelled(owner, version):
     page = act(owner, Invitation, "invite", suite=version.suite_id, days=3, note="Ada")
     secret = texts(page, "#invitation-link")[0].rstrip("/").rpartition("/")[2]
-    invitation = access.open_invitation(secret)
+    invitation = grants.open_invitation(secret)
     later = [owner.get(url).text for url in ("/admin/", list_url(Invitation), page_url(invitation))]
     kept = str([*later, *LogEntry.objects.values()])
     assert secret not in kept
     assert invitation.digest not in kept
     act(owner, invitation, "cancel")
     with pytest.raises(Refused):
-        access.open_invitation(secret)
+        grants.open_invitation(secret)
 
 
 def test_a_token_is_revoked_and_its_digest_never_shown(owner, sam, version):

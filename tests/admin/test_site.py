@@ -12,13 +12,12 @@ from heldout.suites.profiles import ProfileSpec
 from leaderboard.admin import site
 from leaderboard.admin.base import ReadingAdmin
 from leaderboard.admin.display import list_url, page_url
-from runs import visibility
+from runs.access import grants, tokens, visibility
+from runs.ledger.verifying import verify
+from runs.model_cards import set_models
 from runs.models import Profile
-from runs.profiles.model_cards import set_models
 from runs.profiles.requests import request_profile
-from runs.uploads import access, tokens
 from runs.uploads.submissions import ask_to_withdraw
-from runs.uploads.verifying import verify
 from tests.admin.visiting import client_of, staff_with, texts
 from tests.factories import calibrate_with, make_profile, make_suite, make_user, outcomes, submit
 
@@ -35,8 +34,8 @@ def fill(name):
     verify(published, trusted, "Checked.")
     calibrate_with({"empty": outcomes(None, "FFF")}, published.version)
     ask_to_withdraw(published, trusted, "Wrong model.")
-    access.request_access(make_user(f"{name}-new"), suite)
-    access.accept_invitation(user, access.invite(suite))
+    grants.request_access(make_user(f"{name}-new"), suite)
+    grants.accept_invitation(user, grants.invite(suite))
     tokens.create_token(user, [suite], "CI", 30)
     request_profile(user, ProfileSpec(id=f"{name}-next", model="Next"))
     set_models([ModelSpec(model=f"Model {name}", name="Plum")])

@@ -1,7 +1,7 @@
 import pytest
 
 from heldout.suites.model_cards import ModelSpec
-from runs.profiles.model_cards import set_models
+from runs.model_cards import set_models
 from tests.factories import make_profile, make_suite, outcomes, publish
 from tests.pages.reading import html_of, main_text, texts
 

@@ -2,7 +2,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
-from runs.uploads.tokens import create_token
+from runs.access.tokens import create_token
 from tasks.models import Suite
 from tests.factories import json_lines, make_profile, make_suite, make_user, outcomes
 

@@ -9,8 +9,8 @@ from django.utils import timezone
 from heldout.cli import heldout
 from heldout.faults import Refused
 from heldout.formats.packing import packed
+from runs.access.tokens import Unauthenticated, authenticate
 from runs.models import Grant, ProfileStanding, Token
-from runs.uploads.tokens import Unauthenticated, authenticate
 from tests.factories import make_suite, make_user
 
 

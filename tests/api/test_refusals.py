@@ -6,11 +6,17 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import OperationalError
 from django.test import Client
 
+from runs.models import Token
+from runs.models import Upload
+from tests.api.conftest import UPLOADS
+from tests.api.conftest import client_with
+from tests.api.conftest import send
+from tests.api.conftest import token_for
+from tests.factories import make_suite
+from tests.factories import make_user
+from tests.factories import outcomes
+from runs.access.tokens import revoke_token
 from leaderboard.web.upload_handler import FORM_BYTES
-from runs.models import Token, Upload
-from runs.uploads.tokens import revoke_token
-from tests.api.conftest import UPLOADS, client_with, send, token_for
-from tests.factories import make_suite, make_user, outcomes
 
 
 class Unread(io.BytesIO):
@@ -129,7 +135,7 @@ def test_past_the_quota_only_a_repeat_is_answered(trusted, monkeypatch):
             507,
             "Full",
         ),
-        ("runs.uploads.tokens.authenticate", OperationalError("secret host"), 503, "database"),
+        ("runs.access.tokens.authenticate", OperationalError("secret host"), 503, "database"),
     ],
 )
 def test_an_outage(trusted, monkeypatch, target, error, status, words):

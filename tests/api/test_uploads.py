@@ -1,8 +1,8 @@
 import pytest
 
-from runs.jobs import work_off
+from runs.access.grants import decline_access, grant_access
 from runs.models import Attempt, Upload
-from runs.uploads.access import decline_access, grant_access
+from runs.uploads.jobs import work_off
 from tests.api.conftest import ROWS, client_with, send, token_for
 from tests.factories import make_admin, make_suite, make_user, outcomes
 

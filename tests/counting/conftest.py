@@ -12,8 +12,8 @@ from django.test import Client
 from django.urls import reverse
 
 from heldout.cli import heldout
-from runs import jobs
 from runs.models import Attempt, Upload
+from runs.uploads import jobs
 from tests.admin.visiting import client_of
 from tests.factories import json_lines, make_admin, make_profile, make_suite, make_user, settled
 from tests.pages.reading import html_of, main_text

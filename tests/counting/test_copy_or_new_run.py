@@ -8,10 +8,10 @@ from playwright.sync_api import expect
 
 import heldout
 from heldout.formats.options import Options
+from runs.access.tokens import create_token
 from runs.models import Upload
 from runs.uploads import review
 from runs.uploads.submissions import answer, confirm
-from runs.uploads.tokens import create_token
 from tests.admin.visiting import act, text
 from tests.counting.conftest import (
     attempt_at,

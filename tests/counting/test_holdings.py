@@ -4,8 +4,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from runs.access.tokens import create_token
 from runs.models import Attempt
-from runs.uploads.tokens import create_token
 from tests.admin.visiting import act, text
 from tests.counting.conftest import (
     board,

@@ -17,14 +17,14 @@ from django.test import Client
 from heldout.faults import Refused
 from heldout.formats.records import Cause, Outcome
 from leaderboard.boards.preview import preview_of
+from runs.access.visibility import set_visibility
 from runs.backup.verification import verify
 from runs.corrections.attempts import fail_as_cheat, label_attempt, lift_cheat, void_attempt
 from runs.corrections.terms import retire_task
+from runs.ledger.verifying import verify as verify_upload
 from runs.models import Attempt, Upload
 from runs.uploads import review
 from runs.uploads.submissions import confirm
-from runs.uploads.verifying import verify as verify_upload
-from runs.visibility import set_visibility
 from tasks.lookup import find_version
 from tasks.models import Task
 from tests.admin.visiting import client_of

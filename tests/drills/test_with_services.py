@@ -12,7 +12,7 @@ import psycopg
 import pytest
 import redis
 
-from runs.ingest.processing import MOST_TRIES
+from runs.uploads.processing import MOST_TRIES
 from tests.factories import json_lines
 from tests.fixtures.processes import PATIENCE_SECONDS
 from tests.fixtures.redis_server import RedisServer

@@ -8,8 +8,8 @@ from heldout.cli import heldout
 from heldout.formats.converting import converted
 from heldout.formats.options import Options
 from heldout.formats.reading import Reading
-from runs.ingest.direct import ingest_file
 from runs.models import Attempt
+from runs.uploads.direct import ingest_file
 from tests.factories import make_profile, make_suite
 from tests.formats.bundling import as_folder
 

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from leaderboard.admin.display import page_url
 from runs.models import Attempt, JournalLine, SupportingFile
-from runs.suites import update_description
+from runs.suites.importing import update_description
 from tests.factories import json_lines, make_admin, outcomes, publish
 from tests.grading.conftest import GROSS, NET, answering
 

@@ -4,8 +4,8 @@ from django.core.files.storage import default_storage
 from heldout.faults import Refused
 from heldout.formats.options import Options
 from runs.artifacts.storage import stored_name
+from runs.ledger.totals import cells_of
 from runs.models import Artifact, Attempt, Entry, JournalLine, Profile, Run, Upload
-from runs.scoring.totals import cells_of
 from tasks.models import Suite, Task
 from tests.factories import json_lines, make_profile, make_suite, outcomes, publish
 
@@ -87,7 +87,7 @@ def test_the_same_fault_on_many_rows_is_one_line_and_a_misspelt_mapping_is_named
 
 
 def test_a_fault_found_while_writing_undoes_the_profiles_already_written(monkeypatch):
-    monkeypatch.setattr("runs.ingest.writing.MOST_WAITING", 1)
+    monkeypatch.setattr("runs.ledger.publishing.MOST_WAITING", 1)
     make_suite(rules={"max_attempts": 1})
     rows = outcomes("alpha", "PPP") + outcomes("beta", "P") + outcomes("beta", "F")
     assert "5, task: would be this profile's attempt 2 here; max_attempts is 1" in refusal(rows)
@@ -117,7 +117,7 @@ def test_an_upload_goes_to_the_newest_version_unless_it_names_one():
 
 def test_many_batches_keep_each_profiles_attempts_together(monkeypatch):
     monkeypatch.setattr("heldout.ingest.staging.BATCH", 4)
-    monkeypatch.setattr("runs.ingest.bulk.BATCH", 3)
+    monkeypatch.setattr("runs.ledger.writer.BATCH", 3)
     publish([row for n in range(10) for name in "ab" for row in outcomes(name, "P", turns=n)])
     for entry in Entry.objects.all():
         assert [a.turns for a in entry.attempts.order_by("position")] == list(range(10))
@@ -126,7 +126,7 @@ def test_many_batches_keep_each_profiles_attempts_together(monkeypatch):
 
 @pytest.mark.parametrize("most_waiting", [1, 4, 100])
 def test_profiles_written_together_keep_their_own_runs_and_unknowns(monkeypatch, most_waiting):
-    monkeypatch.setattr("runs.ingest.writing.MOST_WAITING", most_waiting)
+    monkeypatch.setattr("runs.ledger.publishing.MOST_WAITING", most_waiting)
     make_suite()
     publish(outcomes("a", "PF", run="monday"))
     publish(
@@ -150,7 +150,7 @@ def test_profiles_written_together_keep_their_own_runs_and_unknowns(monkeypatch,
 
 
 def test_ids_out_of_order_keep_their_own_rows(monkeypatch):
-    monkeypatch.setattr("runs.ingest.bulk.BATCH", 2)
+    monkeypatch.setattr("runs.ledger.writer.BATCH", 2)
     sent = [("c", "monday", 0), ("a", "tuesday", 1), ("é", "monday", 2), ("B", "friday", 3)]
     publish([outcomes("a", "P", id=id, run=run, turns=turns)[0] for id, run, turns in sent])
     attempts = Attempt.objects.order_by("position")

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from heldout.boards.totals import ATTEMPT, in_counting_order, total_cells
 from heldout.formats.records import Outcome
 from heldout.suites.manifest import ATTEMPT_RULES, Rules
+from runs.ledger.totals import cells_by_profile
 from runs.models import Entry
-from runs.scoring.totals import cells_by_profile
 from tests.factories import make_suite, outcomes, publish
 
 attempt = st.fixed_dictionaries(

@@ -13,8 +13,8 @@ from heldout.faults import Refused
 from heldout.suites.answers import AnswerKeys
 from runs.artifacts.storage import AtomicFileStorage
 from runs.corrections.keys import change_keys
-from runs.ingest import direct
 from runs.models import Attempt
+from runs.uploads import direct
 from tests.factories import json_lines, make_profile, make_suite, make_user, publish, submit
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -15,7 +15,7 @@ from heldout.boards.wording import shortened
 from heldout.stats.rates import mean_of_rates
 from heldout.suites.model_cards import ModelSpec
 from leaderboard.boards import build
-from runs.profiles.model_cards import set_models
+from runs.model_cards import set_models
 from tests.factories import make_profile, make_suite, outcomes, publish
 from tests.pages.reading import html_of, main_text, texts, words_in
 

@@ -11,8 +11,8 @@ from heldout.faults import Refused
 from heldout.suites.model_cards import ModelSpec, load_models
 from heldout.suites.prices import listed_price
 from runs.corrections.redaction import redact_profile
+from runs.model_cards import reprice, set_models
 from runs.models import ModelCard, Profile
-from runs.profiles.model_cards import reprice, set_models
 from tests.admin.visiting import act, client_of, text
 from tests.factories import json_lines, make_admin, make_profile, make_suite, outcomes, publish
 from tests.pages.reading import html_of, main_text, texts

@@ -9,10 +9,10 @@ from django.test import Client
 from heldout.faults import Refused
 from heldout.suites.model_cards import ModelSpec
 from leaderboard.site.shortcut import Shortcut
-from runs import visibility
-from runs.profiles.model_cards import set_models
+from runs.access import tokens, visibility
+from runs.model_cards import set_models
 from runs.profiles.registry import retire_profile
-from runs.uploads import review, tokens
+from runs.uploads import review
 from tasks.models import Suite
 from tests.admin.visiting import client_of, staff_with
 from tests.factories import make_profile, make_suite, make_user, outcomes, publish, submit

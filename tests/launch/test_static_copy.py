@@ -11,8 +11,8 @@ from heldout.faults import Refused
 from leaderboard.cli.example_boards import load_examples
 from leaderboard.static_copy.crawling import Crawl
 from leaderboard.static_copy.folder import write_copy
+from runs.access.visibility import set_visibility
 from runs.corrections.terms import change_embargo
-from runs.visibility import set_visibility
 from tests.factories import make_suite, outcomes, publish
 from tests.fixtures.files import serving
 from tests.pages.reading import texts

@@ -16,7 +16,7 @@ import heldout
 from heldout.cli import heldout as command
 from heldout.suites.manifest import load_manifest
 from leaderboard.exports import export
-from runs.suites import import_manifest
+from runs.suites.importing import import_manifest
 from tests.factories import json_lines, publish
 
 pytestmark = [pytest.mark.django_db, pytest.mark.filterwarnings("ignore::heldout.ResultWarning")]

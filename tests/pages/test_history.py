@@ -4,10 +4,10 @@ import pytest
 
 from leaderboard.boards import history
 from runs.corrections import redaction
+from runs.ledger.verifying import verify
 from runs.models import JournalLine, Profile, Upload
 from runs.profiles.registry import retire_profile
 from runs.uploads import review
-from runs.uploads.verifying import verify
 from tests.factories import make_profile, make_suite, make_user, outcomes, publish, submit
 from tests.pages.reading import main_text
 

@@ -7,7 +7,7 @@ import pytest
 
 import heldout
 from heldout.suites.model_cards import ModelSpec
-from runs.profiles.model_cards import set_models
+from runs.model_cards import set_models
 from tests.factories import make_suite, outcomes, publish
 from tests.pages.reading import csv_of, html_of, main_text, texts
 

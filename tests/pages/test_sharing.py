@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from runs.corrections.terms import retire_task
+from runs.ledger.verifying import verify
 from runs.models import Run
-from runs.uploads.verifying import verify
 from tests.factories import make_profile, make_suite, outcomes, publish
 from tests.pages.reading import html_of, main_text, texts, words_in
 

@@ -1,8 +1,8 @@
 import pytest
 from django.urls import reverse
 
+from runs.access.grants import decline_access, invite, suites_open_to
 from runs.models import Grant
-from runs.uploads.access import decline_access, invite, suites_open_to
 from tests.factories import PASSWORD, make_user
 from tests.pages.reading import html_of, main_text
 

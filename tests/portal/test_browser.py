@@ -2,9 +2,8 @@ import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from runs import jobs
 from runs.models import Upload
-from runs.uploads import review
+from runs.uploads import jobs, review
 from tests.factories import make_admin, offer, outcomes, publish, settled, submit
 
 pytestmark = pytest.mark.django_db(transaction=True)

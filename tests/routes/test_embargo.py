@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from leaderboard import page_cache
+from runs.ledger.totals import refresh_totals
 from runs.models import Attempt, Entry, JournalLine
-from runs.scoring.totals import refresh_totals
 from tests.factories import make_suite, outcomes, publish
 from tests.pages.reading import main_text
 from tests.routes.planting import plant

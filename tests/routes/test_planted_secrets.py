@@ -3,7 +3,7 @@
 import pytest
 
 from runs.models import Attempt, Invitation, Profile, ProfileRequest, Run, SupportingFile, Upload
-from runs.traces.lookup import traces_of
+from runs.traces import traces_of
 from tasks.models import SuiteVersion, Task, VersionTask
 from tests.routes.planting import DAY, MARKER, markers_in, plant
 from tests.routes.table import PER_TASK, PRIVATE, PUBLIC, address_of, admin_routes, all_routes

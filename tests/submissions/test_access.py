@@ -3,45 +3,45 @@ from django.utils import timezone
 
 from heldout.faults import Refused
 from heldout.suites.profiles import ProfileSpec
+from runs.access import grants, tokens
 from runs.models import Invitation, Token
 from runs.profiles import requests as profile_requests
-from runs.uploads import access, tokens
 from tests.factories import make_suite, make_user
 
 
 def test_a_request_gives_no_right_and_a_refusal_stands(version):
     user = make_user()
-    grant = access.request_access(user, version.suite)
-    assert not access.suites_open_to(user)
-    access.decline_access(grant)
-    assert access.request_access(user, version.suite).status == "declined"
-    access.grant_access(user, version.suite)
-    assert list(access.suites_open_to(user)) == [version.suite]
+    grant = grants.request_access(user, version.suite)
+    assert not grants.suites_open_to(user)
+    grants.decline_access(grant)
+    assert grants.request_access(user, version.suite).status == "declined"
+    grants.grant_access(user, version.suite)
+    assert list(grants.suites_open_to(user)) == [version.suite]
 
 
 def test_an_invitation_works_once_and_not_after_its_date(version):
-    secret, late = access.invite(version.suite, trusted=True), access.invite(version.suite)
+    secret, late = grants.invite(version.suite, trusted=True), grants.invite(version.suite)
     assert secret not in str(Invitation.objects.values())
-    assert access.accept_invitation(make_user("first"), secret).trusted
+    assert grants.accept_invitation(make_user("first"), secret).trusted
     Invitation.objects.filter(accepted_by=None).update(expires_at=timezone.now())
     second = make_user("second")
     for spent in (secret, late, "made-up"):
         with pytest.raises(Refused, match="Ask for another"):
-            access.accept_invitation(second, spent)
+            grants.accept_invitation(second, spent)
 
 
 def test_a_token_is_stored_hashed_and_works_only_for_its_suites(version, sam):
     other = make_suite("other").suite
-    access.grant_access(sam, other)
+    grants.grant_access(sam, other)
     text = tokens.create_token(sam, [version.suite], "CI", days=1)
     assert text[20:] not in str(Token.objects.values())
 
     token = tokens.authenticate(text)
     tokens.check_scope(token, version.suite)
-    with pytest.raises(access.Forbidden, match="not for the suite other"):
+    with pytest.raises(grants.Forbidden, match="not for the suite other"):
         tokens.check_scope(token, other)
-    access.decline_access(sam.grants.get(suite=version.suite))
-    with pytest.raises(access.Forbidden, match="no right"):
+    grants.decline_access(sam.grants.get(suite=version.suite))
+    with pytest.raises(grants.Forbidden, match="no right"):
         tokens.check_scope(token, version.suite)
 
 

@@ -3,9 +3,9 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from runs.artifacts.storage import stored_name
-from runs.ingest.processing import MOST_TRIES, process
 from runs.models import Attempt, Upload
 from runs.uploads import leases
+from runs.uploads.processing import MOST_TRIES, process
 from tests.factories import offer, outcomes, settled, submit
 
 ROWS = outcomes("alpha", "PPF")
@@ -58,7 +58,7 @@ def test_a_failure_while_writing_stores_nothing_and_logs_no_private_text(
     def fail(*arguments):
         raise error
 
-    monkeypatch.setattr("runs.ingest.writing.set_totals", fail)
+    monkeypatch.setattr("runs.ledger.publishing.set_totals", fail)
     upload = submit(trusted, ROWS)
     assert (upload.status, Attempt.objects.count()) == (status, 0)
     assert type(error).__name__ in caplog.text

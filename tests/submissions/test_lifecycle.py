@@ -5,13 +5,13 @@ from django.db.models import F
 
 from heldout.faults import Refused
 from heldout.formats.options import Options
+from runs.access.grants import Forbidden, decline_access
+from runs.ledger.proposals import proposed_cells
+from runs.ledger.totals import cells_by_profile
+from runs.ledger.verifying import verify
 from runs.models import Artifact, Attempt, JournalLine, Proposal, Run, Upload
-from runs.scoring.totals import cells_by_profile
 from runs.uploads import review
-from runs.uploads.access import Forbidden, decline_access
-from runs.uploads.proposals import proposed_cells
 from runs.uploads.submissions import OverQuota, ask_to_withdraw, confirm, try_again
-from runs.uploads.verifying import verify
 from tests.factories import make_profile, make_user, offer, outcomes, publish, settled, submit
 
 ROWS = outcomes("alpha", "PPF")

@@ -22,9 +22,9 @@ from leaderboard.admin.display import list_url, page_url
 from leaderboard.static_copy.crawling import Crawl
 from leaderboard.static_copy.folder import write_copy
 from runs.backup.verification import verify
-from runs.ingest.direct import ingest_file
 from runs.models import ModelCard, Profile, ProfileRequest, ProfileStanding, StoredTrace
-from runs.traces.indexing import index_traces
+from runs.traces import index_traces
+from runs.uploads.direct import ingest_file
 from tests.admin.visiting import act
 from tests.factories import (
     json_lines,

@@ -8,9 +8,9 @@ from django.contrib.auth.models import User
 
 from heldout import read
 from heldout.cli import heldout
+from runs.access.tokens import create_token
 from runs.artifacts.storage import open_bytes
 from runs.models import Attempt, Upload
-from runs.uploads.tokens import create_token
 from tasks.models import Suite
 from tests.factories import make_profile, make_suite, make_user, publish
 from tests.formats.harnesses.samples import inspect_ai, promptfoo, tau2, tau_bench

@@ -13,7 +13,7 @@ from django.test import override_settings
 
 from heldout.cli import heldout
 from leaderboard import page_cache
-from runs import jobs
+from runs.uploads import jobs
 
 
 def run(*arguments):

@@ -14,10 +14,11 @@ from django.db import connection
 from django.test import Client
 
 import runs.migrations
+from runs.access import tokens
 from runs.backup.rows import kept_tables
 from runs.corrections.redaction import purge_artifact
 from runs.models import Artifact, Attempt, Upload
-from runs.uploads import leases, tokens
+from runs.uploads import leases
 from tasks.models import Suite
 from tests.factories import PASSWORD, make_profile, offer, publish, settled
 from tests.routes.planting import plant, rows_of

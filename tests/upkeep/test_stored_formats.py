@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 from django.test import Client
 
-from runs import jobs
 from runs.models import Upload
+from runs.uploads import jobs
 from runs.uploads.review import approve
 from tests.factories import make_user, publish
 from tests.routes.planting import rows_of

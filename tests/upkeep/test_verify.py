@@ -6,8 +6,8 @@ from django.utils import timezone
 from runs.artifacts.storage import stored_name
 from runs.backup import verification
 from runs.corrections.redaction import purge_artifact
+from runs.ledger.totals import LAYOUT
 from runs.models import Artifact, Attempt, Entry, JournalLine, Profile
-from runs.scoring.totals import LAYOUT
 from tasks.models import Suite
 from tests.factories import make_suite, outcomes, publish
 from tests.fixtures.guards import triggers_lifted

@@ -1,0 +1,1 @@
+"""Who may do what: rights to upload, tokens, and who may see a board."""

@@ -1,0 +1,64 @@
+"""API tokens: shown once, stored hashed, scoped to suites, and good until a date."""
+
+import secrets
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils import timezone
+
+from heldout.faults import Refused
+from runs.access.grants import Forbidden, check_may_upload, digest_of
+from runs.models import Token
+from tasks.models import Suite
+
+# Lets secret scanners recognise a leaked token.
+MARK = "heldout_"
+# Recording every use would make each status poll a write.
+USE_RECORDED_EVERY = timedelta(hours=1)
+
+
+class Unauthenticated(Refused):
+    """The token identifies nobody."""
+
+
+@transaction.atomic
+def create_token(user: User, suites: Sequence[Suite], name: str, days: int) -> str:
+    """Returns the token's text, which cannot be recovered later."""
+    for suite in suites:
+        check_may_upload(user, suite)
+    text = MARK + secrets.token_hex(24)
+    token = Token.objects.create(
+        user=user,
+        name=name,
+        prefix=text[: len(MARK) + 6],
+        digest=digest_of(text),
+        expires_at=timezone.now() + timedelta(days=days),
+    )
+    token.suites.set(suites)
+    return text
+
+
+def revoke_token(token: Token) -> None:
+    Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now())
+
+
+def authenticate(text: str) -> Token:
+    token = Token.objects.filter(digest=digest_of(text)).select_related("user").first()
+    now = timezone.now()
+    if token is None or not token.user.is_active:
+        raise Unauthenticated("The token is not valid.")
+    if token.revoked_at:
+        raise Unauthenticated("The token has been revoked.")
+    if token.expires_at <= now:
+        raise Unauthenticated(f"The token expired on {token.expires_at:%Y-%m-%d}.")
+    if token.last_used_at is None or now - token.last_used_at > USE_RECORDED_EVERY:
+        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+    return token
+
+
+def check_scope(token: Token, suite: Suite) -> None:
+    if not token.suites.filter(pk=suite.pk).exists():
+        raise Forbidden(f"The token is not for the suite {suite}.")
+    check_may_upload(token.user, suite)

@@ -1,1 +1,0 @@
-"""Which uploads hold each attempt. An attempt stands while any upload that holds it stands."""

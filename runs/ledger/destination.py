@@ -1,0 +1,153 @@
+"""A stored version as `heldout.ingest` needs to know it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from django.db.models import BooleanField, ExpressionWrapper, Q
+
+from heldout.boards.totals import Attempts
+from heldout.formats.run_labels import is_made_up
+from heldout.ingest.additions import Destination
+from heldout.ingest.decisions import Precedent, Redactions
+from heldout.ingest.ledger import AttemptBatch
+from heldout.ingest.staging import Stage
+from heldout.stats.arrays import Mask
+from runs.ledger.loading import StoredLedger, load_attempts, load_ledger
+from runs.ledger.proposals import ledgers_in_review, proposals_before
+from runs.models import Entry, Holding, JournalLine, Redaction, Run, Upload
+from tasks.lineage import Lineage, with_same_answers
+from tasks.lookup import terms_of
+from tasks.models import SuiteVersion
+
+Action = JournalLine.Action
+# Up to this many are asked for by name. For more, reading all of the entry's is quicker.
+_FEW_IDS = 900
+_OF_ATTEMPTS = (
+    *(Action.VOIDED, Action.FAILED_AS_CHEAT, Action.ANSWER_REDACTED),
+    *(Action.RULED, Action.REGRADED, Action.LABELLED, Action.CHEAT_LIFTED),
+    Action.REPLIES_REGRADED,
+)
+
+
+def destination_of(upload: Upload, stage: Stage) -> Destination:
+    version = upload.version
+    terms, numbers = terms_of(version), dict(version.suite.tasks.values_list("key", "pk"))
+    # Answers are private too, and a match would confirm a guess at one.
+    outsider = upload.submitter_id if terms.required or terms.answers else None
+    published = {
+        entry.profile_id: StoredEntry(entry, outsider, bool(terms.required))
+        for entry in version.entries.defer("totals")
+    }
+    profiles_with = defaultdict(list)
+    runs = Run.objects.filter(entry__version=version).current()
+    for digest, profile in runs.values_list("content_hash", "entry__profile").distinct():
+        profiles_with[digest].append(profile)
+    elsewhere = _OtherVersions(version, stage.spool.profile_ids, outsider)
+    waiting = proposals_before(upload)
+    in_review = set(waiting.values_list("profile", flat=True))
+    return Destination(
+        terms,
+        numbers,
+        upload.origin,
+        published,
+        profiles_with,
+        precedents=elsewhere.precedents,
+        in_review=lambda profile: (
+            ledgers_in_review(upload, waiting.filter(profile=profile))
+            if profile in in_review
+            else ()
+        ),
+        other_versions=elsewhere.undecided,
+        redactions=redactions_for(upload.artifact_id),
+    )
+
+
+def redactions_for(artifact_id: str) -> Redactions:
+    stored = list(Redaction.objects.values_list("digest", "artifact", "position", "task__key"))
+    return Redactions(
+        {digest for digest, *_ in stored if digest},
+        {position: key for _, artifact, position, key in stored if artifact == artifact_id},
+    )
+
+
+@dataclass
+class StoredEntry:
+    entry: Entry
+    # A submitter who must learn nothing of others' results.
+    outsider: int | None = None
+    embargoed: bool = False
+
+    def attempts(self) -> Attempts:
+        return load_attempts(self.entry.pk, self.entry.revision)
+
+    def may_have(self, batch: AttemptBatch) -> bool:
+        if _lacks_ids(batch):
+            return True
+        known, ids = self.entry.attempts.all(), batch.ids.tolist()
+        if len(ids) <= _FEW_IDS:
+            return known.filter(source_id=None).exists() or known.filter(source_id__in=ids).exists()
+        return not {None, *ids}.isdisjoint(known.values_list("source_id", flat=True))
+
+    def ledger(self) -> StoredLedger:
+        return load_ledger(self.entry, self.outsider, embargoed=self.embargoed)
+
+
+def _lacks_ids(batch: AttemptBatch) -> bool:
+    return not batch.has_id.all() or any(map(is_made_up, set(batch.labels.tolist())))
+
+
+class _OtherVersions:
+    """Loads a profile's attempts in the suite's versions, only where they bear on a new file."""
+
+    def __init__(self, version: SuiteVersion, profiles: list[str], outsider: int | None) -> None:
+        self._version, self._outsider = version, outsider
+        lineage = Lineage(version.suite_id)
+        self._changed = {
+            each.pk: lineage.changed_between(each, version)
+            for each in lineage.versions
+            if each.pk < version.pk
+        }
+        corrected = version.suite.journal.filter(action__in=_OF_ATTEMPTS).exclude(version=version)
+        withdrawn = Upload.objects.filter(version__suite=version.suite_id, status="withdrawn")
+        decided = (
+            Q(version__in=corrected.values("version"))
+            | Q(version__in=[pk for pk, changed in self._changed.items() if changed])
+            | Q(pk__in=Run.objects.filter(upload__in=withdrawn).values("entry"))
+            | Q(pk__in=Holding.objects.filter(upload__in=withdrawn).values("entry"))
+        )
+        entries = Entry.objects.filter(version__suite=version.suite_id, profile__in=profiles)
+        entries = entries.select_related("version").defer("totals").order_by("version")
+        self._decided, self._undecided = defaultdict(list), defaultdict(list)
+        for entry in entries.annotate(is_decided=ExpressionWrapper(decided, BooleanField())):
+            if entry.is_decided:
+                self._decided[entry.profile_id].append(entry)
+            elif entry.version_id != version.pk:
+                self._undecided[entry.profile_id].append(entry)
+
+    def undecided(self, profile_id: str, batch: AttemptBatch) -> Iterator[StoredLedger]:
+        """A later correction or `carry_from` must know the copies, and can ask nobody."""
+        for entry in self._undecided[profile_id]:
+            if _lacks_ids(batch) or entry.attempts.filter(source_id=None).exists():
+                yield load_ledger(entry, self._outsider)
+
+    def precedents(self, profile_id: str) -> Iterator[Precedent]:
+        for entry in self._decided[profile_id]:
+            ledger = load_ledger(entry, self._outsider)
+            yield Precedent(
+                ledger,
+                self._has_same_answers(entry.version, ledger),
+                is_own=entry.version == self._version,
+                changed=self._changed.get(entry.version_id, ()),
+            )
+
+    def _has_same_answers(self, version: SuiteVersion, ledger: StoredLedger) -> Mask:
+        """An attempt that is off the board was not graded again when the answers changed."""
+        tasks = ledger.attempts.attempts["task"]
+        same = np.isin(tasks, list(with_same_answers(version, self._version)))
+        for line in version.journal.filter(action=Action.KEYS_CHANGED):
+            changed = version.suite.tasks.filter(public_id__in=line.details["tasks"])
+            is_stale = ~ledger.counts & (ledger.until < line.revision)
+            same &= ~(is_stale & np.isin(tasks, list(changed.values_list("pk", flat=True))))
+        return same

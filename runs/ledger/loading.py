@@ -1,0 +1,163 @@
+"""Loads an entry's attempts into memory: as columns alone, or as a ledger with its holdings."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+from django.db.models import Q, QuerySet
+
+from heldout.ingest.ledger import Holding
+from heldout.ingest.ledger import Ledger
+from heldout.ingest.ledger import names_of
+from heldout.ingest.ledger import rows_named
+from runs.models import Attempt
+from runs.models import Entry
+from runs.models import Run
+from runs.models import Upload
+from heldout.boards.columns import Attempts
+from heldout.boards.columns import in_counting_order
+from heldout.ingest.ledger import AttemptBatch
+from heldout.ingest.ledger import Rows
+from runs.ledger.holdings import Held
+from runs.ledger.holdings import read_held
+from tasks.models import SuiteVersion
+from heldout.boards.totals import ATTEMPT
+from heldout.boards.totals import BATCH
+from heldout.boards.totals import COLUMNS
+
+_OF_AN_UPLOAD = (
+    *("public_id", "artifact", "status", "submitter"),
+    *("dry_run", "submitted_at", "options", "repeats"),
+)
+
+
+@dataclass
+class StoredLedger(Ledger):
+    # For each attempt, the primary keys of its last row and of its run, and that row's end or 0.
+    pks: Rows = field(default_factory=lambda: np.empty(0, np.intp))
+    run_ids: Rows = field(default_factory=lambda: np.empty(0, np.intp))
+    until: Rows = field(default_factory=lambda: np.empty(0, np.intp))
+    runs: dict[int, Run] = field(default_factory=dict)
+
+    def holding_of(self, upload_id: int) -> Holding | None:
+        return next((each for each in self.holdings if each.upload == upload_id), None)
+
+    def first_part(self, row: int) -> int:
+        """The run with which the attempt's run began."""
+        run = self.runs[self.run_ids[row]]
+        return run.continues_id or run.pk
+
+
+def entries_held_by(upload: Upload) -> QuerySet[Entry]:
+    """In every version where its attempts count or have counted, oldest version first."""
+    holdings = upload.holdings.filter(size__gt=0)
+    own = Q(pk__in=upload.runs.values("entry")) | Q(pk__in=holdings.values("entry"))
+    return Entry.objects.filter(own).defer("totals").order_by("version", "profile")
+
+
+def load_ledger(
+    entry: Entry, outsider: int | None = None, *, embargoed: bool = False
+) -> StoredLedger:
+    """`outsider` is a submitter who must learn nothing of others' results."""
+    runs = Run.objects.filter(entry=entry).in_bulk()
+    every, facts = _every_row(entry, runs)
+    names = names_of(every.attempts)
+    _, first, row_of = np.unique(names, return_index=True, return_inverse=True)
+    last = np.zeros(len(first), np.intp)
+    np.maximum.at(last, row_of, np.arange(len(every)))
+    attempts, (pks, run_ids, until) = every[last], facts[last].T
+    run_ends = np.array([runs[run].until or 0 for run in run_ids.tolist()], np.int64)
+    replaced = np.setdiff1d(np.arange(len(every)), last)
+
+    stored = {each.upload_id: each for each in entry.holdings.all()}
+    holders = Q(pk__in=entry.runs.values("upload")) | Q(pk__in=entry.holdings.values("upload"))
+    holdings = []
+    for upload in Upload.objects.filter(holders).only(*_OF_AN_UPLOAD).order_by("pk"):
+        if upload.pk in stored:
+            sent, rows = _as_sent(read_held(stored[upload.pk]), attempts)
+        else:
+            # The names are in order, so an upload's own attempts stand together.
+            span = np.searchsorted(attempts.attempts["upload"], [upload.pk, upload.pk + 1])
+            rows = np.arange(*span)
+            sent = every[first[rows]]
+        holding = Holding(
+            upload.origin,
+            str(upload),
+            sent,
+            rows,
+            is_withdrawn=upload.status == Upload.Status.WITHDRAWN,
+            is_private=outsider not in (None, upload.submitter_id),
+        )
+        holdings.append(holding)
+    return StoredLedger(
+        attempts,
+        counts=until == 0,
+        voided=(until != 0) & (until != run_ends),
+        holdings=holdings,
+        superseded=(every[replaced], row_of[replaced]),
+        is_embargoed=embargoed,
+        pks=pks,
+        run_ids=run_ids,
+        until=until,
+        runs=runs,
+    )
+
+
+def _every_row(entry: Entry, runs: dict[int, Run]) -> tuple[AttemptBatch, Rows]:
+    """Oldest first. Beside each: its primary key, its run, and its end or 0."""
+    query = Attempt.objects.filter(entry=entry).values_list(
+        "pk", "run", "until", "source_id", "answer", *COLUMNS[1:]
+    )
+    # As in `load_attempts`.
+    is_large = sum(run.size for run in runs.values()) > 5 * BATCH
+    rows = query.iterator(BATCH) if is_large else iter(query)
+    batches, facts = [AttemptBatch.empty()], [np.empty((0, 3), np.int64)]
+    while some := list(islice(rows, BATCH)):
+        numbers = np.array([(runs[row[1]].upload_id, *row[5:]) for row in some], ATTEMPT)
+        texts = [("", row[3], runs[row[1]].label, row[4]) for row in some]
+        batches.append(AttemptBatch(numbers, *np.array(texts, object).T))
+        facts.append(np.array([(row[0], row[1], row[2] or 0) for row in some]))
+    all_facts = np.concatenate(facts)
+    order = np.argsort(all_facts[:, 0])
+    return AttemptBatch.join(batches)[order], all_facts[order]
+
+
+def _as_sent(held: Held, attempts: AttemptBatch) -> tuple[AttemptBatch, Rows]:
+    rows = rows_named(attempts.attempts, held.names)
+    places, ids, answers = (np.full(len(rows), None, object) for _ in range(3))
+    ids[rows >= 0], answers[rows >= 0] = (
+        column[rows[rows >= 0]] for column in (attempts.ids, attempts.answers)
+    )
+    return AttemptBatch(held.sent, places, ids, np.array(held.labels, object), answers), rows
+
+
+def load_attempts(entry_id: int, revision: int) -> Attempts:
+    """An entry's attempts as they stood at a revision, in counting order."""
+    runs = list(Run.objects.filter(entry_id=entry_id).values_list("pk", "upload_id", "size"))
+    upload_of_run = {run: upload for run, upload, _ in runs}
+    stored = Attempt.objects.filter(entry_id=entry_id).at(revision)
+    query = stored.values_list("run", *COLUMNS[1:])
+    # A cursor bounds memory, but PostgreSQL plans one for its first rows and not for them all.
+    rows = query.iterator(BATCH) if sum(size for *_, size in runs) > 5 * BATCH else iter(query)
+    batches = [np.empty(0, ATTEMPT)]
+    while batch := list(islice(rows, BATCH)):
+        batches.append(np.array([(upload_of_run[row[0]], *row[1:]) for row in batch], ATTEMPT))
+    return in_counting_order(np.concatenate(batches))
+
+
+def load_attempts_at_tasks(
+    version: SuiteVersion,
+    revision: int,
+    task_ids: list[int],
+    profiles: Collection[str] | None = None,
+) -> dict[str, Attempts]:
+    """The attempts of these profiles, or of all, at a few tasks, in one query."""
+    stored = Attempt.objects.filter(entry__version=version, task__in=task_ids).at(revision)
+    if profiles is not None:
+        stored = stored.filter(entry__profile__in=profiles)
+    rows = defaultdict(list)
+    for profile, *row in stored.values_list("entry__profile", "run__upload", *COLUMNS[1:]):
+        rows[profile].append(tuple(row))
+    return {profile: in_counting_order(np.array(own, ATTEMPT)) for profile, own in rows.items()}

@@ -1,1 +1,0 @@
-"""Attempts that count in several versions of a suite."""

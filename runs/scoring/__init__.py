@@ -1,1 +1,0 @@
-"""Stored attempts and their totals, results under each answer key, and calibration."""

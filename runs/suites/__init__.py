@@ -1,0 +1,1 @@
+"""What an owner does to a suite's versions: importing, describing and calibrating them."""
