@@ -15,8 +15,7 @@ class RunsConfig(AppConfig):
 
 def _after_migrating(plan: Any = None, **_: Any) -> None:
     """A release that changes the layout of the totals ships a migration, if only an empty one."""
-    from runs.ledger.earlier_releases import rehash_runs
-    from runs.ledger.totals import refresh_totals
+    from runs.ledger.earlier_releases import refresh_totals, rehash_runs
 
     executor = MigrationExecutor(connection)
     if plan and not executor.migration_plan(executor.loader.graph.leaf_nodes()):

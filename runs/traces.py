@@ -13,7 +13,7 @@ from heldout import formats
 from heldout.faults import Refused
 from heldout.formats.options import Options
 from heldout.formats.records import Configuration
-from heldout.suites.attribution import Attribution, Unattributed
+from heldout.suites.attribution import Unattributed
 from heldout.suites.keys import KeyMatcher
 from heldout.traces.cheats import Sign, signs_in
 from heldout.traces.spool import Spooled, TraceSpool, unpacked
@@ -21,7 +21,7 @@ from runs.artifacts.storage import ArtifactGone, local_copy
 from runs.ledger.earlier_releases import recover_holdings
 from runs.ledger.loading import entries_held_by, load_ledger
 from runs.models import Artifact, Run, StoredTrace, TraceIndex, Upload
-from runs.profiles.registry import known_profiles
+from runs.profiles.registry import published_attribution
 
 # A run's ID and a position in it.
 AttemptPlace = tuple[int, int]
@@ -103,8 +103,7 @@ def _traces_in_file(upload: Upload, spool: TraceSpool) -> dict[Identity, Spooled
     options = Options(**upload.options)
     keys = set(upload.version.tasks.values_list("task__key", flat=True))
     matcher = KeyMatcher(keys)
-    profiles = (profile._replace(is_retired=False) for profile in known_profiles())
-    attribution = Attribution(options, profiles, create=True, takes_calibration_runs=True)
+    attribution = published_attribution(options, create=True)
 
     @cache
     def profile_of(configuration: Configuration) -> str:

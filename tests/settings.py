@@ -25,3 +25,6 @@ else:
 DATABASES["default"]["CONN_MAX_AGE"] = 0
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
+# Otherwise each test client would scan all the static files.
+WHITENOISE_AUTOREFRESH = True

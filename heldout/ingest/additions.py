@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -12,7 +13,13 @@ from heldout.faults import Code, Refused
 from heldout.formats.reading import MOST_WARNINGS
 from heldout.ingest import notes
 from heldout.ingest.asking import Inquiry
-from heldout.ingest.decisions import Precedent, Redactions, find_decisions
+from heldout.ingest.decisions import (
+    DecidedLedger,
+    Decisions,
+    Redactions,
+    find_decisions,
+    without_answers,
+)
 from heldout.ingest.filling import with_replaced
 from heldout.ingest.ledger import NEW, AttemptBatch, Ledger, Origin, Rows
 from heldout.ingest.matching import content_hash
@@ -49,8 +56,8 @@ class Destination:
     published: Mapping[str, Published] = field(default_factory=dict)
     # By a run's content hash, the profiles that have such a run.
     profiles_with: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    precedents: Callable[[str], Iterable[Precedent]] = lambda profile_id: ()
-    # What else a profile's new attempts could be copies of, though nothing was decided of it.
+    decided_ledgers: Callable[[str], Iterable[DecidedLedger]] = lambda profile_id: ()
+    # Other places where a profile's new attempts may have been sent before.
     in_review: Callable[[str], Iterable[Ledger]] = lambda profile_id: ()
     other_versions: Callable[[str, AttemptBatch], Iterable[Ledger]] = lambda profile_id, batch: ()
     redactions: Redactions = field(default_factory=Redactions)
@@ -63,12 +70,21 @@ class Addition:
     sifted: Sifted
     # Graded, and with any corrections that these attempts have had before.
     fresh: AttemptBatch
-    # By label, of the whole run.
-    content_hashes: dict[str, str]
+    # Whether `fresh` differs from what the file holds: some attempts were already on the board,
+    # or were left out, corrected or redacted. The file's own rows must then be stored too.
+    needs_holding: bool
 
     @property
     def changes_board(self) -> bool:
         return bool(len(self.fresh) or len(self.sifted.filled))
+
+    @cached_property
+    def content_hashes(self) -> dict[str, str]:
+        """By label, of the whole run."""
+        sent = self.sifted.sent
+        if len(by_label := sent.rows_by_label()) == 1:
+            return dict.fromkeys(by_label, content_hash(sent))
+        return {label: content_hash(sent[rows]) for label, rows in by_label.items()}
 
     def merged(self) -> Attempts:
         existing = with_replaced(self.existing, self.sifted.filled.attempts)
@@ -112,61 +128,24 @@ class AddedCounts:
 def find_additions(stage: Stage, to: Destination, counts: AddedCounts) -> Iterator[Addition]:
     """Yields while all is well, and raises Refused at the end if there was any fault."""
     _check_unchanged(stage, to.terms)
-    faults = stage.reading.faults
-    numbers = np.array([to.task_numbers[key] for key in stage.checker.keys], np.int64)
-    key_of = {number: key for key, number in to.task_numbers.items()}
-    posed = to.terms.keys or stage.checker.keys
-    tasks = [number for key, number in to.task_numbers.items() if key in posed]
-    stage.grades.use(to.terms, stage.size if stage.has_answers else 0)
-    inquiry, tried_again = Inquiry(to.origin, counts.repeats), 0
+    steps = _Steps(stage, to, counts)
     for profile_id, batch in stage.spool:
-        batch.attempts["task"] = numbers[batch.attempts["task"]]
-        published = to.published.get(profile_id)
-        if published and stage.former_ids:
-            published.ledger().take_former_ids(batch, stage.former_ids)
-        checker = ProfileChecker(profile_id, to.terms, faults)
-        decisions = find_decisions(batch, to.precedents(profile_id), tasks, inquiry)
-        for other in to.other_versions(profile_id, batch):
-            same_attempts(batch, other, [each.at_tasks(tasks) for each in other.standing], inquiry)
-        waiting = _in_review(batch, to.in_review(profile_id), inquiry)
-        ledger = published.ledger() if published and published.may_have(batch) else Ledger.empty()
-        unwanted = decisions.outdated | decisions.voided
-        # The task's new attempt may have the same ID.
-        left_out = decisions.outdated & batch.has_id
-        sifted = sift(batch, left_out, ledger, checker, key_of, unwanted, inquiry)
+        steps.renumber(profile_id, batch)
+        decisions, in_review = steps.look_elsewhere(profile_id, batch)
+        checker = ProfileChecker(profile_id, to.terms, stage.reading.faults)
+        sifted = steps.sift(profile_id, batch, decisions, checker)
         outdated, voided = decisions.leave_out(batch, sifted)
-        fresh = sifted.sent.where(sifted.rows == NEW)
-        inquiry.end_profile(profile_id, fresh.attempts["position"])
-        if decisions.verdicts:
-            fresh = replace(fresh, attempts=fresh.attempts.copy())
-        is_needed = published and (len(fresh) or len(sifted.filled))
-        existing = published.attempts() if published and is_needed else np.empty(0, ATTEMPT)
-        if len(fresh) and to.terms.counts_attempts:
-            _count(checker, fresh, existing, key_of)
-        if sifted.by_content and sifted.by_content.regraded:
-            message = notes.on_regraded(profile_id, sifted.by_content.regraded)
-            faults.add("", "", message, Code.ID_CONFLICT)
-        if faults.count:
+        addition = steps.new_attempts(profile_id, sifted, decisions)
+        steps.check(addition, checker)
+        if stage.reading.faults.count:
             continue
-        stage.grades.apply(fresh.attempts, fresh.answers.tolist(), key_of)
-        corrected = decisions.correct(fresh.attempts, to.terms, key_of)
-        fresh = to.redactions.applied(fresh, key_of, decisions.redacted)
-        addition = Addition(profile_id, existing, sifted, fresh, content_hashes(sifted))
-        _tally(counts, addition, len(batch))
-        counts.left_out += outdated + voided
-        counts.withdrawn += decisions.withdrawn_among(fresh.attempts)
-        tried_again += (again := notes.tasks_tried_again(sifted, to.origin))
-        counts.warn(notes.on_repeats(profile_id, sifted, again))
-        counts.warn(notes.on_review(profile_id, fresh, waiting))
-        counts.warn(notes.on_decisions(profile_id, outdated, voided, corrected))
-        counts.warn(_on_lookalikes(addition, to))
+        steps.grade(addition)
+        corrected = steps.correct(addition, decisions)
+        steps.redact(addition, decisions)
+        steps.count(addition, len(batch), outdated + voided, decisions)
+        steps.warn(addition, in_review, notes.on_decisions(profile_id, outdated, voided, corrected))
         yield addition
-    # First, since copies that are taken for new attempts may be what is past a limit.
-    inquiry.ask_if_in_doubt()
-    faults.refuse_if_any(stage.reading.name)
-    if to.origin.same_run and tried_again and not (inquiry.repeats or to.origin.repeats):
-        raise Refused(notes.on_no_copy(tried_again))
-    counts.warnings += notes.on_the_whole(counts.known_by_id, counts.withdrawn)
+    steps.finish()
 
 
 def tally(stage: Stage, to: Destination) -> AddedCounts:
@@ -182,11 +161,122 @@ def grade_ahead(stage: Stage, to: Destination) -> None:
         tally(stage, to)
 
 
-def content_hashes(sifted: Sifted) -> dict[str, str]:
-    by_label = sifted.sent.rows_by_label()
-    if len(by_label) == 1:
-        return dict.fromkeys(by_label, content_hash(sifted.sent))
-    return {label: content_hash(sifted.sent[rows]) for label, rows in by_label.items()}
+class _Steps:
+    """The steps of `find_additions` in their order, with what they share for one file."""
+
+    def __init__(self, stage: Stage, to: Destination, counts: AddedCounts) -> None:
+        self._stage, self._to, self._counts = stage, to, counts
+        self._numbers = np.array([to.task_numbers[key] for key in stage.checker.keys], np.int64)
+        self._key_of = {number: key for key, number in to.task_numbers.items()}
+        posed = to.terms.keys or stage.checker.keys
+        self._tasks = [number for key, number in to.task_numbers.items() if key in posed]
+        self._inquiry = Inquiry(to.origin, counts.repeats)
+        self._tried_again = 0
+        stage.grades.use(to.terms, stage.size if stage.has_answers else 0)
+
+    def renumber(self, profile_id: str, batch: AttemptBatch) -> None:
+        """Gives the attempts the task numbers and the IDs that the board uses."""
+        batch.attempts["task"] = self._numbers[batch.attempts["task"]]
+        if self._stage.former_ids and (published := self._to.published.get(profile_id)):
+            published.ledger().take_former_ids(batch, self._stage.former_ids)
+
+    def look_elsewhere(
+        self, profile_id: str, batch: AttemptBatch
+    ) -> tuple[Decisions, dict[str, Rows]]:
+        """Looks for the attempts in withdrawn uploads, other versions and uploads in review.
+
+        Returns the owner's decisions on them, and their positions by upload in review.
+        """
+        to, tasks, inquiry = self._to, self._tasks, self._inquiry
+        decisions = find_decisions(batch, to.decided_ledgers(profile_id), tasks, inquiry)
+        for other in to.other_versions(profile_id, batch):
+            same_attempts(batch, other, [each.at_tasks(tasks) for each in other.standing], inquiry)
+        in_review = {
+            ledger.holdings[0].name: batch.attempts["position"][
+                same_attempts(batch, ledger, ledger.holdings, inquiry) >= 0
+            ]
+            for ledger in to.in_review(profile_id)
+        }
+        return decisions, in_review
+
+    def sift(
+        self, profile_id: str, batch: AttemptBatch, decisions: Decisions, checker: ProfileChecker
+    ) -> Sifted:
+        """Finds the attempts that the board already has."""
+        published = self._to.published.get(profile_id)
+        ledger = published.ledger() if published and published.may_have(batch) else Ledger.empty()
+        # An outdated attempt is not matched by its ID, which the task's new attempt may have too.
+        left_out = decisions.outdated & batch.has_id
+        unwanted = decisions.outdated | decisions.voided
+        return sift(batch, left_out, ledger, checker, self._key_of, unwanted, self._inquiry)
+
+    def new_attempts(self, profile_id: str, sifted: Sifted, decisions: Decisions) -> Addition:
+        is_new = sifted.rows == NEW
+        needs_holding = bool(decisions.verdicts) or not is_new.all()
+        # The later steps change `fresh` in place, and a holding must keep the rows as sent.
+        fresh = sifted.sent[is_new] if needs_holding else sifted.sent
+        self._inquiry.end_profile(profile_id, fresh.attempts["position"])
+        published = self._to.published.get(profile_id)
+        is_changed = len(fresh) or len(sifted.filled)
+        existing = published.attempts() if published and is_changed else np.empty(0, ATTEMPT)
+        return Addition(profile_id, existing, sifted, fresh, needs_holding)
+
+    def check(self, addition: Addition, checker: ProfileChecker) -> None:
+        """Adds a fault for too many attempts at a task, or for a known one with a new verdict."""
+        fresh, key_of, found = addition.fresh, self._key_of, addition.sifted.by_content
+        if len(fresh) and self._to.terms.counts_attempts:
+            checker.attempts_at.update(key_of[task] for task in addition.existing["task"].tolist())
+            for place, task in zip(fresh.places, fresh.attempts["task"].tolist(), strict=True):
+                checker.count(place, key_of[task])
+            checker.finish()
+        if found and found.regraded:
+            message = notes.on_regraded(addition.profile_id, found.regraded)
+            self._stage.reading.faults.add("", "", message, Code.ID_CONFLICT)
+
+    def grade(self, addition: Addition) -> None:
+        fresh = addition.fresh
+        self._stage.grades.apply(fresh.attempts, fresh.answers.tolist(), self._key_of)
+
+    def correct(self, addition: Addition, decisions: Decisions) -> int:
+        """Returns how many attempts an earlier correction changes."""
+        return decisions.correct(addition.fresh.attempts, self._to.terms, self._key_of)
+
+    def redact(self, addition: Addition, decisions: Decisions) -> None:
+        rows = self._to.redactions.rows_in(addition.fresh, self._key_of, decisions.redacted)
+        if rows:
+            addition.fresh, addition.needs_holding = without_answers(addition.fresh, rows), True
+
+    def count(self, addition: Addition, size: int, left_out: int, decisions: Decisions) -> None:
+        counts, fresh, sifted = self._counts, addition.fresh, addition.sifted
+        if len(fresh):
+            counts.added[addition.profile_id] = len(fresh)
+        if len(sifted.filled):
+            counts.filled[addition.profile_id] = len(sifted.filled)
+        counts.skipped += size - len(fresh)
+        counts.known_by_id += sifted.known_by_id
+        counts.left_out += left_out
+        counts.withdrawn += decisions.withdrawn_among(fresh.attempts)
+
+    def warn(
+        self, addition: Addition, in_review: Mapping[str, Rows], on_decisions: Iterable[str]
+    ) -> None:
+        profile_id, counts = addition.profile_id, self._counts
+        tried_again = notes.tasks_tried_again(addition.sifted, self._to.origin)
+        self._tried_again += tried_again
+        counts.warn(notes.on_repeats(profile_id, addition.sifted, tried_again))
+        counts.warn(notes.on_review(profile_id, addition.fresh, in_review))
+        counts.warn(on_decisions)
+        counts.warn(_on_lookalikes(addition, self._to))
+
+    def finish(self) -> None:
+        """Refuses the file, or adds the warnings that concern all of it."""
+        origin, counts, reading = self._to.origin, self._counts, self._stage.reading
+        # The question comes first: copies that were taken for new attempts may be past a limit.
+        self._inquiry.ask_if_in_doubt()
+        reading.faults.refuse_if_any(reading.name)
+        if origin.same_run and self._tried_again and not (self._inquiry.repeats or origin.repeats):
+            raise Refused(notes.on_no_copy(self._tried_again))
+        counts.warnings += notes.on_the_whole(counts.known_by_id, counts.withdrawn)
 
 
 def _check_unchanged(stage: Stage, now: SuiteTerms) -> None:
@@ -198,34 +288,6 @@ def _check_unchanged(stage: Stage, now: SuiteTerms) -> None:
     ):
         message = "The suite changed while the file was being read. Send it again."
         raise Refused(message, code=Code.TRY_AGAIN)
-
-
-def _in_review(batch: AttemptBatch, ledgers: Iterable[Ledger], inquiry: Inquiry) -> dict[str, Rows]:
-    """By the name of each waiting upload, the positions of the file's attempts that it has too."""
-    return {
-        ledger.holdings[0].name: batch.attempts["position"][
-            same_attempts(batch, ledger, ledger.holdings, inquiry) >= 0
-        ]
-        for ledger in ledgers
-    }
-
-
-def _count(
-    checker: ProfileChecker, fresh: AttemptBatch, existing: Attempts, key_of: Mapping[int, str]
-) -> None:
-    checker.attempts_at.update(key_of[task] for task in existing["task"].tolist())
-    for place, task in zip(fresh.places, fresh.attempts["task"].tolist(), strict=True):
-        checker.count(place, key_of[task])
-    checker.finish()
-
-
-def _tally(counts: AddedCounts, addition: Addition, size: int) -> None:
-    if len(addition.fresh):
-        counts.added[addition.profile_id] = len(addition.fresh)
-    if len(addition.sifted.filled):
-        counts.filled[addition.profile_id] = len(addition.sifted.filled)
-    counts.skipped += size - len(addition.fresh)
-    counts.known_by_id += addition.sifted.known_by_id
 
 
 def _on_lookalikes(addition: Addition, to: Destination) -> Iterator[str]:

@@ -16,8 +16,8 @@ from heldout.ingest.ledger import (
     Holding,
     Ledger,
     Rows,
-    names_of,
-    rows_named,
+    keys_of,
+    rows_with_keys,
 )
 from heldout.ingest.matching import places_among_equals
 from heldout.ingest.recognising import same_attempts
@@ -54,14 +54,14 @@ class Carrying:
         self._grade()
 
     def holdings(self) -> Iterator[tuple[int, AttemptBatch, Rows]]:
-        """Each upload, all that it now holds here, and the names of those attempts."""
-        known = np.append(names_of(self._known.attempts.attempts), [LEFT_OUT, LEFT_OUT])
+        """Each upload, all that it now holds here, and the keys of those attempts."""
+        known = np.append(keys_of(self._known.attempts.attempts), [LEFT_OUT, LEFT_OUT])
         # A negative row finds the padding.
-        names = np.append(known[self.links], [LEFT_OUT, LEFT_OUT])
-        names[self.rows] = names_of(self.fresh.attempts)
+        keys = np.append(known[self.links], [LEFT_OUT, LEFT_OUT])
+        keys[self.rows] = keys_of(self.fresh.attempts)
         before = {each.upload: each for each in self._known.holdings}
         for part in self.parts:
-            sent, own = part.sent, names[part.rows]
+            sent, own = part.sent, keys[part.rows]
             if had := before.get(part.upload):
                 sent, own = AttemptBatch.join([had.sent, sent]), np.append(known[had.rows], own)
             order = np.argsort(sent.attempts["position"], kind="stable")
@@ -118,7 +118,7 @@ class Carrying:
             for task in self._later.tasks
         }
         excess = new[places >= np.array([most[task] for task in new["task"].tolist()])]
-        self.links[rows_named(source, names_of(excess))] = LEFT_OUT
+        self.links[rows_with_keys(source, keys_of(excess))] = LEFT_OUT
 
     def _named(self) -> AttemptBatch:
         """Gives each attempt whose own upload is not carried to a carried upload that holds it."""

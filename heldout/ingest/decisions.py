@@ -28,8 +28,8 @@ SHORTEST_FOLLOWED = 12
 
 
 @dataclass(frozen=True)
-class Precedent:
-    """The profile's attempts in one version of the suite, which the new file may repeat."""
+class DecidedLedger:
+    """The profile's attempts in a version where some were withdrawn, corrected or outdated."""
 
     ledger: Ledger
     # For each of its attempts, whether the site last graded it by the answers that count here.
@@ -82,25 +82,28 @@ class Decisions:
 
 
 def find_decisions(
-    batch: AttemptBatch, precedents: Iterable[Precedent], tasks: Collection[int], inquiry: Inquiry
+    batch: AttemptBatch,
+    decided_ledgers: Iterable[DecidedLedger],
+    tasks: Collection[int],
+    inquiry: Inquiry,
 ) -> Decisions:
     """`tasks` are those of the version that the file is sent to."""
     found = Decisions(np.zeros(len(batch), bool), np.zeros(len(batch), bool))
     # A withdrawn attempt takes no more corrections, so one that stands has the last word.
     standing_verdicts: dict[int, np.void] = {}
     stands_anywhere = np.zeros(len(batch), bool)
-    for precedent in precedents:
-        ledger, stands = precedent.ledger, np.zeros(len(batch), bool)
+    for decided in decided_ledgers:
+        ledger, stands = decided.ledger, np.zeros(len(batch), bool)
         holdings = [each.at_tasks(tasks) for each in ledger.holdings]
-        if not precedent.is_own:
+        if not decided.is_own:
             standing = [each for each in holdings if not each.is_withdrawn]
-            stands = _note(found, batch, precedent, standing, standing_verdicts, inquiry)
+            stands = _gather(found, batch, decided, standing, standing_verdicts, inquiry)
             stands_anywhere |= stands
         # Of several withdrawn copies, the last has all the corrections that the others had.
         latest: dict[int, np.void] = {}
         for holding in (each for each in holdings if each.is_withdrawn):
             own: dict[int, np.void] = {}
-            held = _note(found, batch, precedent, [holding], own, inquiry)
+            held = _gather(found, batch, decided, [holding], own, inquiry)
             for position in batch.attempts["position"][held].tolist() if latest else ():
                 latest.pop(position, None)
             latest |= own
@@ -113,31 +116,31 @@ def find_decisions(
     return found
 
 
-def _note(
+def _gather(
     found: Decisions,
     batch: AttemptBatch,
-    precedent: Precedent,
+    decided: DecidedLedger,
     holdings: list[Holding],
     verdicts: dict[int, np.void],
     inquiry: Inquiry,
 ) -> Mask:
-    """Returns which of the file's attempts the holdings have."""
-    ledger = precedent.ledger
+    """Adds to `found` what was decided of the file's attempts in these holdings. Returns which."""
+    ledger = decided.ledger
     # What is to be left out here may have been left out there too.
     rows = same_attempts(batch, ledger, holdings, inquiry, found.outdated | found.voided)
-    if precedent.changed and (rows < 0).any():
+    if decided.changed and (rows < 0).any():
         # The sender may have replaced the attempts at the changed tasks, and kept the others.
-        kept = np.flatnonzero(~np.isin(batch.attempts["task"], list(precedent.changed)))
+        kept = np.flatnonzero(~np.isin(batch.attempts["task"], list(decided.changed)))
         unchanged = [each.at_tasks(set(batch.attempts["task"][kept].tolist())) for each in holdings]
         rest = same_attempts(batch[kept], ledger, unchanged, inquiry)
         rows[kept] = np.where((rows[kept] < 0) & ~np.isin(rest, rows), rest, rows[kept])
     own = np.flatnonzero(rows >= 0)
     sent, now = batch.attempts[own], ledger.attempts.attempts[rows[own]]
-    found.outdated[own] |= np.isin(sent["task"], list(precedent.changed))
+    found.outdated[own] |= np.isin(sent["task"], list(decided.changed))
     found.voided[own] |= ledger.voided[rows[own]]
     found.redacted.update(sent["position"][now["redacted"] == 1].tolist())
     # It may have been ruled on, which only grading it again will show.
-    is_graded = ~np.isnan(now["matched"] + sent["matched"]) & precedent.has_same_answers[rows[own]]
+    is_graded = ~np.isnan(now["matched"] + sent["matched"]) & decided.has_same_answers[rows[own]]
     corrected = was_corrected(now, sent) | is_graded | _was_labelled(now, sent)
     verdicts |= dict(zip(sent["position"][corrected].tolist(), now[corrected], strict=True))
     return rows >= 0
@@ -184,24 +187,23 @@ class Redactions:
     # The attempts of the very file that is sent: each one's task key, by its position.
     places: Mapping[int, str] = field(default_factory=dict)
 
-    def applied(
+    def rows_in(
         self, graded: AttemptBatch, key_of: Mapping[int, str], positions: Collection[int]
-    ) -> AttemptBatch:
-        """`positions` are those of more attempts that are known to be redacted."""
+    ) -> list[int]:
+        """The rows to redact. `positions` are of more attempts that are known to be redacted."""
         if not (positions or self.places or (self.digests and any(graded.answers))):
-            return graded
+            return []
         rows = zip(graded.attempts[["position", "task"]].tolist(), graded.answers, strict=True)
-        hit = np.array(
-            [
-                position in positions
-                or self.places.get(position) == key_of[task]
-                or bool(answer and digest_of(key_of[task], answer) in self.digests)
-                for (position, task), answer in rows
-            ],
-            bool,
-        )
-        if not hit.any():
-            return graded
-        attempts, answers = graded.attempts.copy(), graded.answers.copy()
-        attempts["redacted"][hit], answers[hit] = True, None
-        return replace(graded, attempts=attempts, answers=answers)
+        return [
+            row
+            for row, ((position, task), answer) in enumerate(rows)
+            if position in positions
+            or self.places.get(position) == key_of[task]
+            or (answer and digest_of(key_of[task], answer) in self.digests)
+        ]
+
+
+def without_answers(batch: AttemptBatch, rows: list[int]) -> AttemptBatch:
+    attempts, answers = batch.attempts.copy(), batch.answers.copy()
+    attempts["redacted"][rows], answers[rows] = True, None
+    return replace(batch, attempts=attempts, answers=answers)

@@ -6,7 +6,7 @@ import numpy as np
 
 from heldout.boards.totals import Attempts
 from heldout.formats.records import Cause
-from heldout.ingest.ledger import Rows, names_of, rows_named
+from heldout.ingest.ledger import Rows, keys_of, rows_with_keys
 from heldout.ingest.matching import MEASURED, agree
 from heldout.stats.arrays import Mask
 
@@ -58,7 +58,7 @@ def differ(one: Attempts, other: Attempts) -> Mask:
 def with_replaced(attempts: Attempts, changed: Attempts) -> Attempts:
     if not len(changed):
         return attempts
-    result, rows = attempts.copy(), rows_named(attempts, names_of(changed))
+    result, rows = attempts.copy(), rows_with_keys(attempts, keys_of(changed))
     result[rows[rows >= 0]] = changed[rows >= 0]
     return result
 

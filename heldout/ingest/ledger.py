@@ -9,11 +9,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from heldout.boards.totals import ATTEMPT, Attempts, joined
 from heldout.formats.records import Cause
 from heldout.stats.arrays import Mask
-from heldout.boards.columns import ATTEMPT
-from heldout.boards.columns import joined
-from heldout.boards.totals import Attempts
 
 # In place of a ledger's row: an attempt that it lacks, and one that is not to count on this board.
 NEW, LEFT_OUT = -1, -2
@@ -173,19 +171,19 @@ class Ledger:
                 batch.ids[row] = former_ids[own]
 
 
-def names_of(attempts: Attempts) -> Rows:
-    """Upload and position as one number, which no two attempts on a board share."""
+def keys_of(attempts: Attempts) -> Rows:
+    """Upload and position as one number, which no two attempts of an entry share."""
     return np.asarray(attempts["upload"] << 32 | attempts["position"])
 
 
-def rows_named(attempts: Attempts, names: Rows) -> Rows:
-    """The row of the attempt with each name, or LEFT_OUT."""
-    own = names_of(attempts)
+def rows_with_keys(attempts: Attempts, keys: Rows) -> Rows:
+    """The row of the attempt with each key, or LEFT_OUT."""
+    own = keys_of(attempts)
     if not len(own):
-        return np.full(len(names), LEFT_OUT)
+        return np.full(len(keys), LEFT_OUT)
     order = np.argsort(own)
-    rows = order[np.minimum(np.searchsorted(own, names, sorter=order), len(own) - 1)]
-    return np.where(own[rows] == names, rows, LEFT_OUT)
+    rows = order[np.minimum(np.searchsorted(own, keys, sorter=order), len(own) - 1)]
+    return np.where(own[rows] == keys, rows, LEFT_OUT)
 
 
 def was_corrected(now: Attempts, sent: Attempts) -> Mask:

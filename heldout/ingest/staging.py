@@ -10,25 +10,16 @@ from pathlib import Path
 
 import numpy as np
 
-from heldout.formats.options import Options
-from heldout.formats.reading import Progress
-from heldout.formats.reading import no_progress
-from heldout.formats.records import Record
-from heldout.suites.answers import AMBIGUOUS
-from heldout.suites.attribution import Attribution
-from heldout.suites.checker import FileChecker
-from heldout.suites.terms import SuiteTerms
-from heldout.boards.columns import Attempts
+from heldout.boards.totals import BATCH, MEASURES, Attempts, unknown_attempts
 from heldout.disk import temporary_file
-from heldout.formats.records import Cause
-from heldout.formats.records import Outcome
+from heldout.formats.options import Options
+from heldout.formats.reading import Progress, no_progress
+from heldout.formats.records import Cause, Outcome, Record
 from heldout.ingest.ledger import AttemptBatch
-from heldout.suites.answers import NO_MATCH
-from heldout.suites.answers import gist
-from heldout.suites.checker import verdict
-from heldout.boards.totals import BATCH
-from heldout.boards.totals import MEASURES
-from heldout.boards.totals import unknown_attempts
+from heldout.suites.answers import AMBIGUOUS, NO_MATCH, gist
+from heldout.suites.attribution import Attribution
+from heldout.suites.checker import FileChecker, verdict
+from heldout.suites.terms import SuiteTerms
 
 # A record's field for each column that is copied as it is.
 _COPIED = {

@@ -7,16 +7,12 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from heldout.boards.values import Board
-from heldout.faults import counted
-from heldout.faults import quoted
+from heldout.faults import counted, quoted
 from heldout.suites.manifest import Manifest
-from tasks.models import SuiteVersion
+from leaderboard.actions.consequences import Consequence, board_at, shifts_between
 from runs.access.visibility import MEANINGS
-from runs.suites.importing import Imported
-from runs.suites.importing import import_manifest
-from leaderboard.actions.consequences import Consequence
-from leaderboard.actions.consequences import board_at
-from leaderboard.actions.consequences import shifts_between
+from runs.suites.importing import Imported, import_manifest
+from tasks.models import SuiteVersion
 
 _SECTIONS = {
     "summary": "summary",

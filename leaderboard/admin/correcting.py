@@ -11,17 +11,11 @@ from django import forms
 from django.core.files.uploadedfile import UploadedFile
 
 from heldout.disk import temporary_folder
-from leaderboard.admin.actions import Action
-from leaderboard.admin.actions import Done
-from leaderboard.admin.actions import PublicReason
-from leaderboard.admin.actions import Subject
-from runs.artifacts.storage import describe_artifact
+from leaderboard.actions.consequences import Consequence, carry_out, try_out
+from leaderboard.admin.actions import Action, Done, PublicReason, Subject
+from runs.artifacts.storage import clean_filename, describe_artifact
 from runs.models import JournalLine
 from tasks.models import SuiteVersion
-from runs.artifacts.storage import clean_filename
-from leaderboard.actions.consequences import Consequence
-from leaderboard.actions.consequences import carry_out
-from leaderboard.actions.consequences import try_out
 
 
 class Correction(Action[Subject]):

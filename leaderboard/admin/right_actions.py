@@ -7,17 +7,13 @@ from django.urls import reverse
 from django.utils import timezone
 
 from heldout.faults import Refused
-from leaderboard.admin.actions import Action
-from leaderboard.admin.actions import Done
+from leaderboard.admin.actions import Action, Done
 from leaderboard.admin.site import site
-from runs.models import Grant
-from runs.models import Invitation
-from runs.models import RequestStatus
-from runs.models import Token
-from tasks.models import Suite
+from leaderboard.portal.private_pages import was_sent_before
 from runs.access import grants
 from runs.access.tokens import revoke_token
-from leaderboard.portal.private_pages import was_sent_before
+from runs.models import Grant, Invitation, RequestStatus, Token
+from tasks.models import Suite
 
 A_RIGHT = "Whoever can upload to a suite can find out whether a task key exists in it."
 TRUST = "Their uploads are published without review, except to someone else's profile."

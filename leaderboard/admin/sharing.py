@@ -8,16 +8,15 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 
 from heldout.faults import Refused
-from leaderboard.admin.actions import Action
-from leaderboard.admin.actions import Done
+from leaderboard.admin.actions import Action, Done
 from leaderboard.admin.base import ReadingAdmin
 from leaderboard.admin.display import badge
 from leaderboard.admin.site import site
-from runs.models import ShareLink
-from tasks.models import SuiteVersion
+from leaderboard.portal.private_pages import was_sent_before
 from runs.access import visibility
 from runs.access.grants import digest_of
-from leaderboard.portal.private_pages import was_sent_before
+from runs.models import ShareLink
+from tasks.models import SuiteVersion
 
 
 class LaunchForm(forms.Form):

@@ -27,8 +27,8 @@ from leaderboard.admin.version_actions import (
 )
 from leaderboard.portal.private_pages import is_owner
 from leaderboard.templatetags.heldout import with_code
-from runs import suites as suites
 from runs.journal import rehearsal
+from runs.suites.importing import set_open, update_description
 from tasks.models import Suite, SuiteVersion, VersionTask
 from tasks.versions import DESCRIPTION
 
@@ -128,7 +128,7 @@ class EditDescriptions(Action[SuiteVersion]):
     def perform(self, form: DescriptionForm) -> Done:
         texts = {name: form.cleaned_data[name] for name in DESCRIPTION}
         reason = form.cleaned_data["reason"]
-        changed = suites.update_description(self.subject, texts, self.actor, reason)
+        changed = update_description(self.subject, texts, self.actor, reason)
         return Done(f"Updated the {', '.join(changed)}.")
 
 
@@ -143,7 +143,7 @@ class Close(Action[SuiteVersion]):
         return self.subject.is_open
 
     def perform(self, form: forms.Form) -> Done:
-        suites.set_open(self.subject, is_open=False)
+        set_open(self.subject, is_open=False)
         return Done("Closed for uploads.")
 
 
@@ -155,7 +155,7 @@ class Open(Action[SuiteVersion]):
         return not self.subject.is_open
 
     def perform(self, form: forms.Form) -> Done:
-        suites.set_open(self.subject, is_open=True)
+        set_open(self.subject, is_open=True)
         return Done("Open for uploads.")
 
 

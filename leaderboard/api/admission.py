@@ -8,16 +8,15 @@ from django.http import HttpRequest, UnreadablePostError
 from ninja.errors import HttpError
 from ninja.security import HttpBearer
 
-from heldout.faults import Refused
-from heldout.faults import quoted
+from heldout.faults import Refused, quoted
 from heldout.formats.options import storable
 from leaderboard.boards.gate import ADDRESSED
+from leaderboard.web.upload_handler import CountingUploadHandler
+from runs.access import tokens
+from runs.access.visibility import suites_entrusted_to
 from runs.artifacts.storage import StoreUnavailable
 from runs.models import Token
 from tasks.models import Suite
-from runs.access import tokens
-from runs.access.visibility import suites_entrusted_to
-from leaderboard.web.upload_handler import CountingUploadHandler
 
 
 class TokenRequest(HttpRequest):

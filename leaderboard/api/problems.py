@@ -13,11 +13,11 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from heldout.boards import refusals
 from heldout.faults import Refused
 from leaderboard.pages import errors
-from runs.artifacts.storage import StoreUnavailable
-from runs.uploads.submissions import OverQuota
+from leaderboard.web.upload_handler import TooLarge
 from runs.access.grants import Forbidden
 from runs.access.tokens import Unauthenticated
-from leaderboard.web.upload_handler import TooLarge
+from runs.artifacts.storage import StoreUnavailable
+from runs.uploads.submissions import OverQuota
 
 PRIVATE = "private, no-store"
 CHALLENGE = {"WWW-Authenticate": "Bearer"}

@@ -6,31 +6,18 @@ from typing import Any, NamedTuple
 
 from django.http import Http404
 
-from heldout.suites.answers import AnswerKeys
-from heldout.traces.model import Trace
-from heldout.traces.model import TraceStep
-from heldout.traces.model import prompt_of
+from heldout.formats.records import Cause, Outcome, Reason
+from heldout.suites.answers import AMBIGUOUS, AnswerKeys
+from heldout.traces.model import Changes, RecordChanges, Trace, TraceStep, prompt_of, table
 from heldout.traces.spool import unpacked
-from leaderboard.attempts.steps import Block
-from leaderboard.attempts.steps import block
-from runs.models import Attempt
-from runs.models import Run
-from tasks.models import VersionTask
-from runs.ledger.withdrawing import Departure
-from runs.ledger.withdrawing import departure_of
-from runs.traces import stored_trace
-from heldout.formats.records import Cause
-from heldout.formats.records import Outcome
-from heldout.formats.records import Reason
-from heldout.suites.answers import AMBIGUOUS
-from heldout.traces.model import Changes
-from heldout.traces.model import RecordChanges
-from heldout.traces.model import table
 from leaderboard.attempts.run_access import RunAccess
-from leaderboard.diagnostics.cheats import CheatFlag
-from leaderboard.diagnostics.cheats import cheat_flags
-from leaderboard.pages.outcomes import CAUSES
-from leaderboard.pages.outcomes import REASONS
+from leaderboard.attempts.steps import Block, block
+from leaderboard.diagnostics.cheats import CheatFlag, cheat_flags
+from leaderboard.pages.outcomes import CAUSES, REASONS
+from runs.ledger.withdrawing import Departure, departure_of
+from runs.models import Attempt, Run
+from runs.traces import stored_trace
+from tasks.models import VersionTask
 
 SHOWN_RECORDS = 100
 SHOWN_LINES = 5000

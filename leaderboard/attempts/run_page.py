@@ -6,13 +6,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from tasks.models import VersionTask
-from runs.ledger.withdrawing import why_ended
-from leaderboard.attempts.details import WITHHELD
-from leaderboard.attempts.details import words_for
+from leaderboard.attempts.details import WITHHELD, words_for
 from leaderboard.attempts.run_access import access_to
 from leaderboard.attempts.run_filters import RunFilters
 from leaderboard.portal.private_pages import signed_in
+from runs.ledger.withdrawing import why_ended
+from tasks.models import VersionTask
 
 ATTEMPTS_A_PAGE = 100
 

@@ -16,23 +16,15 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
-from heldout.boards.refusals import NotAuthenticated
-from heldout.boards.refusals import NotFound
+from heldout.boards.refusals import NotAuthenticated, NotFound
 from heldout.suites.documents import NAME_PATTERN
-from leaderboard.boards.selection import NO_BOARD
-from leaderboard.boards.selection import Selection
-from leaderboard.boards.selection import SuiteState
-from leaderboard.boards.selection import resolve
-from runs.models import Profile
-from runs.models import ShareLink
-from tasks.models import Suite
-from tasks.models import SuiteVersion
+from leaderboard.boards.selection import NO_BOARD, Selection, SuiteState, resolve
+from leaderboard.web.middleware import keep_private
 from runs.access import tokens
 from runs.access.grants import digest_of
-from runs.access.visibility import private_profiles
-from runs.access.visibility import suites_entrusted_to
-from runs.access.visibility import unannounced_profiles
-from leaderboard.web.middleware import keep_private
+from runs.access.visibility import private_profiles, suites_entrusted_to, unannounced_profiles
+from runs.models import Profile, ShareLink
+from tasks.models import Suite, SuiteVersion
 
 # The session's list of the secret links that its browser has opened.
 LINKS = "links"

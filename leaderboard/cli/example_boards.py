@@ -5,11 +5,11 @@ from heldout.suites.folder import read_manifest
 from heldout.suites.manifest import load_manifest
 from heldout.suites.model_cards import load_models
 from heldout.suites.profiles import load_profiles
-from runs.profiles.registry import register_profiles
+from leaderboard.web.paths import RESOURCES
 from runs.model_cards import set_models
+from runs.profiles.registry import register_profiles
 from runs.suites.importing import import_manifest
 from runs.uploads.direct import ingest_file
-from leaderboard.web.paths import RESOURCES
 
 
 def load_examples() -> None:

@@ -66,7 +66,7 @@ def import_models(file: Path) -> None:
 
     specs = list(load_models(read_file(file), str(file)).values())
     start_django(may_create=True)
-    from runs.profiles.model_cards import set_models
+    from runs.model_cards import set_models
 
     changed, warnings = set_models(specs)
     for warning in warnings:
@@ -80,6 +80,6 @@ def import_models(file: Path) -> None:
 def reprice() -> None:
     """Estimate costs at the prices that the installed genai-prices lists today."""
     start_django()
-    from runs.profiles import model_cards
+    from runs import model_cards
 
     click.echo(f"Prices changed on {counted(model_cards.reprice(), 'board')}.")

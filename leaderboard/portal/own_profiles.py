@@ -7,13 +7,11 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from heldout.faults import Refused
+from leaderboard.actions.profile_form import ProfileForm
+from leaderboard.portal.private_pages import form_page, posted, signed_in
+from runs.access.grants import suites_open_to
 from runs.models import RequestStatus
 from runs.profiles.requests import request_profile
-from runs.access.grants import suites_open_to
-from leaderboard.actions.profile_form import ProfileForm
-from leaderboard.portal.private_pages import form_page
-from leaderboard.portal.private_pages import posted
-from leaderboard.portal.private_pages import signed_in
 
 
 @signed_in

@@ -10,15 +10,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from runs.models import Profile
+from leaderboard.portal.private_pages import form_page, page_of, posted, signed_in, was_sent_before
 from runs.access.grants import suites_open_to
-from runs.access.tokens import create_token
-from runs.access.tokens import revoke_token
-from leaderboard.portal.private_pages import form_page
-from leaderboard.portal.private_pages import page_of
-from leaderboard.portal.private_pages import posted
-from leaderboard.portal.private_pages import signed_in
-from leaderboard.portal.private_pages import was_sent_before
+from runs.access.tokens import create_token, revoke_token
+from runs.models import Profile
 
 
 class TokenForm(forms.Form):

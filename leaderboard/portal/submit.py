@@ -8,18 +8,12 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from heldout.faults import Refused
 from heldout.limits import Limits
-from leaderboard.portal.upload_forms import SubmitForm
-from leaderboard.portal.upload_forms import versions_open_to
+from leaderboard.portal.private_pages import Refusal, form_page, private, signed_in
+from leaderboard.portal.upload_forms import SubmitForm, versions_open_to
+from leaderboard.portal.upload_rights import AccessForm, access_page
+from runs.access.grants import Forbidden, suites_open_to
 from runs.artifacts.storage import StoreUnavailable
 from runs.uploads.submissions import receive
-from runs.access.grants import Forbidden
-from runs.access.grants import suites_open_to
-from leaderboard.portal.private_pages import Refusal
-from leaderboard.portal.private_pages import form_page
-from leaderboard.portal.private_pages import private
-from leaderboard.portal.private_pages import signed_in
-from leaderboard.portal.upload_rights import AccessForm
-from leaderboard.portal.upload_rights import access_page
 
 
 @private

@@ -12,8 +12,8 @@ from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
-from runs.uploads import jobs
 from leaderboard.web.turns import PLACES
+from runs.uploads import jobs
 
 # For requests without a body. Those beyond the work queue's places serve cached pages.
 THREADS = PLACES + 4

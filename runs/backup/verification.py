@@ -18,7 +18,8 @@ from runs.backup.rows import snapshot
 from runs.journal import lock_version
 from runs.ledger.earlier_releases import double_counts
 from runs.ledger.loading import load_attempts
-from runs.ledger.totals import LAYOUT, cells_of, store_totals
+from runs.ledger.totals import LAYOUT, cells_of
+from runs.ledger.writer import total_again
 from runs.models import Artifact, Entry, Profile, ProfileRequest, RequestStatus
 from tasks.models import Suite
 
@@ -196,4 +197,4 @@ def _store_afresh(entry: Entry) -> None:
     entry.refresh_from_db()
     changes = entry.attempts.aggregate(Max("since"), Max("until")).values()
     revision = max(entry.revision, *(change or 0 for change in changes))
-    store_totals(entry, revision, load_attempts(entry.pk, revision), version.rules)
+    total_again(version, [entry.pk], revision)

@@ -12,8 +12,8 @@ from heldout.suites.checker import verdict
 from runs import journal
 from runs.corrections.cheating import without_cheat
 from runs.corrections.replies import outdated_verdicts
-from runs.ledger.counterparts import twins_of
-from runs.ledger.writer import replace_attempts, set_verdict, total_again
+from runs.ledger.counterparts import counterparts_of
+from runs.ledger.writer import close_attempts, replace_attempts, total_again
 from runs.models import Attempt, JournalLine
 from tasks.lineage import with_same_answers
 from tasks.version_tasks import answer_keys
@@ -29,7 +29,7 @@ def void_attempt(attempt: Attempt, actor: User | None, reason: str) -> JournalLi
     """Take one attempt off the board. It then counts as never made, and not as failed."""
 
     def void(own: Attempt, revision: int) -> None:
-        Attempt.objects.filter(pk=own.pk).update(until=revision)
+        close_attempts([own.pk], revision)
 
     return _correct(attempt, void, Action.VOIDED, actor, reason)
 
@@ -55,7 +55,7 @@ def rule_on_answer(
         if matched == own.matched and not outdated_verdicts(own.entry.version, only=own.pk):
             raise Refused("The attempt is already graded that way.")
         own.matched = matched
-        set_verdict(own, *verdict(keys, matched))
+        own.set_verdict(*verdict(keys, matched))
         replace_attempts([own], revision)
 
     return _correct(attempt, rule, Action.RULED, actor, reason)
@@ -67,7 +67,7 @@ def fail_as_cheat(attempt: Attempt, actor: User | None, reason: str) -> JournalL
     def fail(own: Attempt, revision: int) -> None:
         if own.cause == Cause.CHEATED:
             raise Refused("The attempt has already failed for cheating.")
-        set_verdict(own, Outcome.FAILED, None)
+        own.set_verdict(Outcome.FAILED, None)
         own.cause, own.score = Cause.CHEATED, None if own.score is None else 0
         if own.matched is not None:
             # So that it counts under none of the answer keys, and raises no flag on the grader.
@@ -141,12 +141,12 @@ def _correct(
     current = Attempt.objects.filter(pk=attempt.pk).current().first()
     if current is None:
         raise Refused("This attempt is no longer on the board as it was.")
-    twins = [each[current.pk] for each in twins_of([current]).values()]
+    counterparts = [each[current.pk] for each in counterparts_of([current]).values()]
     line = apply(current)
-    for twin in twins:
+    for counterpart in counterparts:
         try:
-            apply(twin)
+            apply(counterpart)
         except Refused as refusal:
-            label = quoted(twin.entry.version.label)
+            label = quoted(counterpart.entry.version.label)
             line.warnings += (f"In version {label}, the attempt stays as it is. {refusal}",)
     return line

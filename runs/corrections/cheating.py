@@ -11,9 +11,8 @@ from django.db.models import Q
 from heldout.formats.records import Cause, Outcome
 from heldout.suites.answers import AMBIGUOUS, AnswerKeys, gist
 from heldout.suites.checker import verdict
-from runs.ledger.counterparts import twins_of
+from runs.ledger.counterparts import counterparts_of
 from runs.ledger.loading import load_ledger
-from runs.ledger.writer import VERDICT, set_verdict
 from runs.models import Attempt, Upload
 from tasks.models import VersionTask
 
@@ -24,7 +23,7 @@ def without_cheat(attempt: Attempt) -> Attempt:
     # A verdict that a file gave goes before one that another version's answers gave.
     last = max(reversed(rows), key=lambda row: row.matched is None)
     cleared = copy(attempt)
-    for name in VERDICT:
+    for name in Attempt.VERDICT:
         setattr(cleared, name, getattr(last, name))
     cleared.matched = None
     cleared.gist = last.gist if attempt.answer is None else gist(attempt.answer)
@@ -32,16 +31,6 @@ def without_cheat(attempt: Attempt) -> Attempt:
     if (posed := use.current().first()) and posed.answers:
         _grade(cleared, posed, [row for row in rows if row.matched is not None])
     return cleared
-
-
-def set_aside(regraded: list[Attempt]) -> None:
-    """Keeps a regrade's verdicts for the day that a cheat is lifted, in rows that never hold.
-
-    Each attempt's own row must be replaced next, so that it is the last one again.
-    """
-    for row in regraded:
-        row.pk, row.source_id, row.until = None, None, row.since
-    Attempt.objects.bulk_create(regraded)
 
 
 def _grade(attempt: Attempt, posed: VersionTask, graded: list[Attempt]) -> None:
@@ -55,7 +44,7 @@ def _grade(attempt: Attempt, posed: VersionTask, graded: list[Attempt]) -> None:
         attempt.matched = AMBIGUOUS
     if attempt.matched is not None:
         attempt.score = None
-        set_verdict(attempt, *verdict(keys, attempt.matched))
+        attempt.set_verdict(*verdict(keys, attempt.matched))
 
 
 def _answers_of(row: Attempt) -> object:
@@ -68,7 +57,10 @@ def _answers_of(row: Attempt) -> object:
 def _earlier_rows(attempt: Attempt) -> list[Attempt]:
     """Those without the cheat, oldest first. If there is none, one with what its file said."""
     same, as_sent = Q(pk=attempt.pk), []
-    for each in (attempt, *(twins[attempt.pk] for twins in twins_of([attempt]).values())):
+    for each in (
+        attempt,
+        *(counterparts[attempt.pk] for counterparts in counterparts_of([attempt]).values()),
+    ):
         ledger = load_ledger(each.entry)
         for holding in ledger.holdings:
             for sent in holding.sent.attempts[holding.among(ledger.pks == each.pk)]:

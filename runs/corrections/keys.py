@@ -13,7 +13,7 @@ from heldout.suites.checker import verdict
 from heldout.suites.documents import check_document
 from heldout.suites.manifest import TaskSpec
 from runs import journal
-from runs.ledger.writer import replace_attempts, set_verdict, total_again
+from runs.ledger.writer import replace_attempts, total_again
 from runs.models import Attempt, JournalLine
 from tasks import version_tasks
 from tasks.lineage import Lineage
@@ -154,7 +154,7 @@ def _regraded(use: VersionTask, matches: Matches, *, afresh: bool) -> list[Attem
                 ahead = matches.get(attempt.pk) if afresh else None
                 attempt.matched = keys.match(attempt.answer) if ahead is None else ahead
             attempt.score = None
-        set_verdict(attempt, *verdict(keys, attempt.matched))
+        attempt.set_verdict(*verdict(keys, attempt.matched))
         if (attempt.matched, attempt.outcome) != before:
             changed.append(attempt)
     return changed

@@ -14,6 +14,7 @@ from runs import journal
 from runs.artifacts.storage import PURGED, delete_bytes
 from runs.ledger.earlier_releases import recover_holdings
 from runs.ledger.loading import load_ledger
+from runs.ledger.writer import erase_answers
 from runs.models import (
     Artifact,
     Attempt,
@@ -109,7 +110,7 @@ def redact_answer(attempt: Attempt, actor: User | None, reason: str) -> None:
     for artifact, position in places:
         in_file = same_text.filter(run__upload__artifact=artifact, position=position)
         copies += in_file.values_list("pk", flat=True)
-    Attempt.objects.filter(pk__in=copies).update(answer=None, redacted=True)
+    erase_answers(copies)
     Redaction.objects.bulk_create(
         Redaction(digest=digest or "", artifact_id=artifact, position=at, task_id=attempt.task_id)
         for artifact, at in places

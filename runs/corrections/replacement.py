@@ -11,16 +11,16 @@ from heldout.faults import Code, Refused, counted
 from heldout.formats.options import Options
 from heldout.formats.records import Cause, Outcome, Record
 from heldout.formats.run_labels import is_made_up
-from heldout.suites.attribution import Attribution, Unattributed
+from heldout.suites.attribution import Unattributed
 from runs import journal
 from runs.artifacts.evidence_files import EvidenceFile, read_evidence
-from runs.corrections.cheating import set_aside, without_cheat
-from runs.ledger.counterparts import twins_of
+from runs.corrections.cheating import without_cheat
+from runs.ledger.counterparts import counterparts_of
 from runs.ledger.earlier_releases import recover_holdings
 from runs.ledger.loading import entries_held_by, load_ledger
-from runs.ledger.writer import VERDICT, replace_attempts, total_again
+from runs.ledger.writer import replace_attempts, set_aside, total_again
 from runs.models import Attempt, JournalLine, Upload
-from runs.profiles.registry import known_profiles
+from runs.profiles.registry import published_attribution
 from tasks.models import SuiteVersion
 
 # A profile's ID and a task's key.
@@ -94,11 +94,11 @@ def _changed_elsewhere(
     records = {attempt.pk: record for attempt, record in regraded}
     return {
         version: [
-            twin
-            for pk, twin in twins.items()
-            if twin.matched is None and _copy_verdict(twin, records[pk], aside)
+            counterpart
+            for pk, counterpart in counterparts.items()
+            if counterpart.matched is None and _copy_verdict(counterpart, records[pk], aside)
         ]
-        for version, twins in twins_of([attempt for attempt, _ in regraded]).items()
+        for version, counterparts in counterparts_of([attempt for attempt, _ in regraded]).items()
     }
 
 
@@ -135,9 +135,7 @@ def _held_by(upload: Upload) -> dict[Cell, list[Attempt]]:
 
 
 def _by_cell(source: EvidenceFile, options: Options) -> dict[Cell, list[Record]]:
-    # A retired profile takes no new attempts, but its old ones can be regraded.
-    profiles = (profile._replace(is_retired=False) for profile in known_profiles())
-    attribution = Attribution(options, profiles, takes_calibration_runs=True)
+    attribution = published_attribution(options)
     cells = defaultdict(list)
     for record in source.records:
         try:
@@ -191,7 +189,7 @@ def _copy_verdict(attempt: Attempt, record: Record, aside: list[Attempt]) -> boo
     if attempt.cause == record.cause == Cause.CHEATED:
         return False
     own = without_cheat(attempt) if attempt.cause == Cause.CHEATED else attempt
-    wanted = {name: getattr(record, name) for name in VERDICT}
+    wanted = {name: getattr(record, name) for name in Attempt.VERDICT}
     if record.cause is None and record.outcome is Outcome.FAILED:
         wanted["cause"] = own.cause
     if record.summary_true is not None:

@@ -16,7 +16,7 @@ from heldout.formats.records import Cause
 from heldout.suites.answers import AMBIGUOUS, NO_MATCH, AnswerKeys
 from heldout.suites.checker import verdict
 from runs import journal
-from runs.ledger.writer import replace_attempts, set_verdict, total_again
+from runs.ledger.writer import replace_attempts, total_again
 from runs.models import Attempt, JournalLine
 from tasks.models import Suite, SuiteVersion, VersionTask
 from tasks.version_tasks import answer_keys
@@ -106,7 +106,7 @@ def regrade_replies(
         # Another correction may have come in between.
         if (attempt := stored.get(each.attempt)) and answers[attempt.task_id] == each.answers:
             attempt.matched = each.matched
-            set_verdict(attempt, *verdict(keys[attempt.task_id], each.matched))
+            attempt.set_verdict(*verdict(keys[attempt.task_id], each.matched))
             regraded.append(attempt)
     if not regraded:
         raise Refused("No stored verdict would now differ.")

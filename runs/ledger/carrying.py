@@ -11,12 +11,11 @@ from heldout.faults import counted, quoted
 from heldout.ingest.carrying import Carrying, LaterVersion
 from heldout.ingest.matching import content_hash
 from runs import journal
+from runs.ledger import writer
 from runs.ledger.earlier_releases import recover_holdings
-from runs.ledger.holdings import store_holding
 from runs.ledger.loading import StoredLedger, load_ledger
 from runs.ledger.prices import price_new_entries
-from runs.ledger.writer import close_attempts, insert_attempts, set_ids, total_again
-from runs.models import Entry, Run
+from runs.models import Entry
 from tasks.lineage import Lineage, with_same_answers
 from tasks.lookup import terms_of
 from tasks.models import SuiteVersion
@@ -92,56 +91,51 @@ def _carry_entry(source: Entry, later: LaterVersion, done: Carried) -> None:
     if not plan.parts:
         return
     revision = journal.next_revision(version.suite)
-    entry = entry or version.entries.create(profile_id=profile, revision=revision)
+    entry = entry or writer.create_entry(version, profile, revision)
     completed, rows = plan.completed()
-    close_attempts(known.pks[rows], revision)
     named, ids = plan.gained_ids()
-    set_ids(known.pks[named], ids)
+    writer.set_ids(known.pks[named], ids)
     known.attempts.ids[named] = ids
     completed.ids[:] = known.attempts.ids[rows]
-    insert_attempts(completed, known.run_ids[rows], entry.pk, revision)
-    _insert(plan, theirs, known, entry, revision)
-    for upload, sent, names in plan.holdings():
-        store_holding(entry.pk, upload, sent, names)
+    writer.replace_rows(entry, known, rows, completed, revision)
+    new = writer.create_runs(entry, plan.fresh, _new_runs(plan, theirs, known), revision)
+    writer.insert_attempts(new._replace(voided=~theirs.counts[plan.rows]), revision)
+    for upload, sent, keys in plan.holdings():
+        writer.store_holding(entry, upload, sent, keys)
     if len(plan.rows):
         done.added[profile] = int(theirs.counts[plan.rows].sum())
     if len(rows):
         done.filled[profile] = len(rows)
     if len(plan.rows) or len(rows):
-        total_again(version, [entry.pk], revision)
+        writer.total_again(version, [entry.pk], revision)
 
 
-def _insert(
-    plan: Carrying, source: StoredLedger, known: StoredLedger, entry: Entry, revision: int
-) -> None:
+def _new_runs(plan: Carrying, source: StoredLedger, known: StoredLedger) -> list[writer.NewRun]:
     """Parts of one run stay parts of one run, and a verified one stays verified."""
     fresh, parts = plan.fresh, {part.upload: part.sent for part in plan.parts}
     linked = np.flatnonzero(plan.links >= 0)
     linked = linked[np.unique(source.run_ids[linked], return_index=True)[1]]
-    firsts = {source.first_part(row): known.first_part(plan.links[row]) for row in linked.tolist()}
+    # By the first part of each run in the source, its first part here.
+    firsts: dict[int, int | writer.NewRun] = {
+        source.first_part(row): known.first_part(plan.links[row]) for row in linked.tolist()
+    }
     whole_runs = {upload: sent.rows_by_label() for upload, sent in parts.items()}
     members = defaultdict(list)
     for row, run_name in enumerate(
         zip(fresh.attempts["upload"].tolist(), fresh.labels, strict=True)
     ):
         members[run_name].append(row)
-    run_ids = np.empty(len(fresh), np.int64)
+    runs = []
     for (upload, label), rows in members.items():
         first_row, sent = plan.rows[rows[0]], parts[upload]
-        original = source.runs[source.run_ids[first_row]]
-        run = Run.objects.create(
-            entry=entry,
-            upload_id=upload,
-            label=label,
-            content_hash=content_hash(sent[whole_runs[upload].get(label, np.empty(0, np.intp))]),
-            size=len(rows),
-            since=revision,
-            continues_id=firsts.get(source.first_part(first_row)),
-            verified_since=original.verified_since and revision,
+        run = writer.NewRun(
+            upload,
+            label,
+            np.array(rows),
+            content_hash(sent[whole_runs[upload].get(label, np.empty(0, np.intp))]),
+            continues=firsts.get(source.first_part(first_row)),
+            is_verified=bool(source.runs[source.run_ids[first_row]].verified_since),
         )
-        firsts.setdefault(source.first_part(first_row), run.pk)
-        run_ids[rows] = run.pk
-    insert_attempts(fresh, run_ids, entry.pk, revision)
-    for row in np.flatnonzero(~source.counts[plan.rows]).tolist():
-        place = {"run": int(run_ids[row]), "position": int(fresh.attempts["position"][row])}
-        entry.attempts.filter(**place).update(until=revision)
+        firsts.setdefault(source.first_part(first_row), run)
+        runs.append(run)
+    return runs

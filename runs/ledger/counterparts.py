@@ -12,8 +12,9 @@ from runs.models import Attempt, Entry
 from tasks.lineage import Lineage
 
 
-class Twins(NamedTuple):
-    # The profile's entry in another version.
+class Counterpart(NamedTuple):
+    """The profile's entry in another version, and the attempts that both entries have."""
+
     entry: Entry
     own: StoredLedger
     other: StoredLedger
@@ -22,7 +23,7 @@ class Twins(NamedTuple):
     rows: Rows
 
 
-def find_twins(entry: Entry) -> Iterator[Twins]:
+def find_counterparts(entry: Entry) -> Iterator[Counterpart]:
     others = Entry.objects.filter(version__suite=entry.version.suite_id, profile=entry.profile_id)
     others = others.exclude(pk=entry.pk).select_related("version").defer("totals")
     if not (entries := list(others.order_by("version"))):
@@ -32,15 +33,15 @@ def find_twins(entry: Entry) -> Iterator[Twins]:
         other = load_ledger(each)
         links = linked_rows(own, other, lineage.same_tasks(entry.version, each.version))
         linked = np.flatnonzero(links >= 0)
-        yield Twins(each, own, other, linked, links[linked])
+        yield Counterpart(each, own, other, linked, links[linked])
 
 
-def twins_of(attempts: Sequence[Attempt]) -> dict[int, dict[int, Attempt]]:
+def counterparts_of(attempts: Sequence[Attempt]) -> dict[int, dict[int, Attempt]]:
     """By version, oldest first, and by each attempt's primary key: the same one on that board."""
     found: dict[int, dict[int, Attempt]] = {}
     wanted = [attempt.pk for attempt in attempts]
     for entry in Entry.objects.filter(pk__in={each.entry_id for each in attempts}).defer("totals"):
-        for other, ours, theirs, own_rows, rows in find_twins(entry):
+        for other, ours, theirs, own_rows, rows in find_counterparts(entry):
             asked = np.isin(ours.pks[own_rows], wanted) & theirs.counts[rows]
             own_pks, pks = ours.pks[own_rows[asked]].tolist(), theirs.pks[rows[asked]].tolist()
             stored = other.attempts.in_bulk(pks)

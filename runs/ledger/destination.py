@@ -10,7 +10,7 @@ from django.db.models import BooleanField, ExpressionWrapper, Q
 from heldout.boards.totals import Attempts
 from heldout.formats.run_labels import is_made_up
 from heldout.ingest.additions import Destination
-from heldout.ingest.decisions import Precedent, Redactions
+from heldout.ingest.decisions import DecidedLedger, Redactions
 from heldout.ingest.ledger import AttemptBatch
 from heldout.ingest.staging import Stage
 from heldout.stats.arrays import Mask
@@ -53,7 +53,7 @@ def destination_of(upload: Upload, stage: Stage) -> Destination:
         upload.origin,
         published,
         profiles_with,
-        precedents=elsewhere.precedents,
+        decided_ledgers=elsewhere.decided_ledgers,
         in_review=lambda profile: (
             ledgers_in_review(upload, waiting.filter(profile=profile))
             if profile in in_review
@@ -132,10 +132,10 @@ class _OtherVersions:
             if _lacks_ids(batch) or entry.attempts.filter(source_id=None).exists():
                 yield load_ledger(entry, self._outsider)
 
-    def precedents(self, profile_id: str) -> Iterator[Precedent]:
+    def decided_ledgers(self, profile_id: str) -> Iterator[DecidedLedger]:
         for entry in self._decided[profile_id]:
             ledger = load_ledger(entry, self._outsider)
-            yield Precedent(
+            yield DecidedLedger(
                 ledger,
                 self._has_same_answers(entry.version, ledger),
                 is_own=entry.version == self._version,

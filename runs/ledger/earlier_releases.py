@@ -16,13 +16,14 @@ from heldout.ingest.ledger import NEW, AttemptBatch, Holding, Ledger, Rows
 from heldout.ingest.matching import content_hash
 from heldout.ingest.recognising import recognise
 from heldout.ingest.staging import Stage
-from heldout.suites.attribution import Attribution
 from runs import journal
 from runs.artifacts.storage import local_copy
-from runs.ledger.holdings import names_at, store_holding
+from runs.ledger.holdings import keys_at
 from runs.ledger.loading import StoredLedger, load_ledger
+from runs.ledger.totals import LAYOUT
+from runs.ledger.writer import set_content_hashes, store_holding, total_again
 from runs.models import Entry, Run, Upload
-from runs.profiles.registry import known_profiles
+from runs.profiles.registry import published_attribution
 from tasks.lookup import terms_of
 
 
@@ -30,8 +31,7 @@ def recover_holdings(uploads: QuerySet[Upload]) -> None:
     """Rereads uploads with unknown holdings. If one cannot be read, it holds what it added."""
     for upload in uploads.filter(status=Upload.Status.PUBLISHED, holdings_known=False):
         options = Options(**upload.options)
-        profiles = (profile._replace(is_retired=False) for profile in known_profiles())
-        attribution = Attribution(options, profiles, create=True, takes_calibration_runs=True)
+        attribution = published_attribution(options, create=True)
         stage = Stage(upload.filename, terms_of(upload.version), options, attribution)
         stage.reading.is_published = True
         with suppress(Refused), local_copy(upload.artifact) as path, stage.read(path):
@@ -53,7 +53,7 @@ def _store(upload: Upload, stage: Stage) -> None:
         ledger = load_ledger(entry)
         ledger.take_former_ids(batch, stage.former_ids)
         sent, rows = _found(batch, ledger, upload)
-        store_holding(entry.pk, upload.pk, sent, names_at(ledger.attempts.attempts, rows))
+        store_holding(entry, upload.pk, sent, keys_at(ledger.attempts.attempts, rows))
 
 
 def _found(batch: AttemptBatch, ledger: StoredLedger, upload: Upload) -> tuple[AttemptBatch, Rows]:
@@ -70,6 +70,15 @@ def _found(batch: AttemptBatch, ledger: StoredLedger, upload: Upload) -> tuple[A
     return sent, rows
 
 
+def refresh_totals() -> None:
+    """Stores again the totals that have an older layout, or each read would compute them."""
+    for pk, version_id in Entry.objects.values_list("pk", "version"):
+        with transaction.atomic():
+            version, entry = journal.lock_version(version_id), Entry.objects.get(pk=pk)
+            if not bytes(entry.totals).startswith(LAYOUT):
+                total_again(version, [pk], entry.revision)
+
+
 def rehash_runs() -> None:
     """Gives an earlier release's runs the content hashes that new uploads are compared with."""
     for entry in Entry.objects.filter(pk__in=Run.objects.filter(content_hash="").values("entry")):
@@ -79,13 +88,13 @@ def rehash_runs() -> None:
             for holding in ledger.holdings
             for label, run in holding.runs().items()
         }
-        for run in ledger.runs.values():
-            run.content_hash = hashes.get((run.upload_id, run.label), "")
-        Run.objects.bulk_update(ledger.runs.values(), ["content_hash"], batch_size=200)
+        set_content_hashes(
+            {pk: hashes.get((run.upload_id, run.label), "") for pk, run in ledger.runs.items()}
+        )
 
 
 def double_counts(entry: Entry) -> Iterator[str]:
-    """Says of each upload whose own attempts would today be recognised as an earlier one's."""
+    """A message for each upload that this release would take for a copy. It changes nothing."""
     # Carried attempts are looked at in the version that they were sent to.
     sent_here = entry.runs.filter(until=None, upload__version=entry.version_id)
     if len(uploads := set(sent_here.values_list("upload", flat=True))) < 2:

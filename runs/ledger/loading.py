@@ -8,24 +8,11 @@ from itertools import islice
 import numpy as np
 from django.db.models import Q, QuerySet
 
-from heldout.ingest.ledger import Holding
-from heldout.ingest.ledger import Ledger
-from heldout.ingest.ledger import names_of
-from heldout.ingest.ledger import rows_named
-from runs.models import Attempt
-from runs.models import Entry
-from runs.models import Run
-from runs.models import Upload
-from heldout.boards.columns import Attempts
-from heldout.boards.columns import in_counting_order
-from heldout.ingest.ledger import AttemptBatch
-from heldout.ingest.ledger import Rows
-from runs.ledger.holdings import Held
-from runs.ledger.holdings import read_held
+from heldout.boards.totals import ATTEMPT, BATCH, COLUMNS, Attempts, in_counting_order
+from heldout.ingest.ledger import AttemptBatch, Holding, Ledger, Rows, keys_of, rows_with_keys
+from runs.ledger.holdings import UnpackedHolding, unpack_holding
+from runs.models import Attempt, Entry, Run, Upload
 from tasks.models import SuiteVersion
-from heldout.boards.totals import ATTEMPT
-from heldout.boards.totals import BATCH
-from heldout.boards.totals import COLUMNS
 
 _OF_AN_UPLOAD = (
     *("public_id", "artifact", "status", "submitter"),
@@ -63,8 +50,8 @@ def load_ledger(
     """`outsider` is a submitter who must learn nothing of others' results."""
     runs = Run.objects.filter(entry=entry).in_bulk()
     every, facts = _every_row(entry, runs)
-    names = names_of(every.attempts)
-    _, first, row_of = np.unique(names, return_index=True, return_inverse=True)
+    keys = keys_of(every.attempts)
+    _, first, row_of = np.unique(keys, return_index=True, return_inverse=True)
     last = np.zeros(len(first), np.intp)
     np.maximum.at(last, row_of, np.arange(len(every)))
     attempts, (pks, run_ids, until) = every[last], facts[last].T
@@ -76,9 +63,9 @@ def load_ledger(
     holdings = []
     for upload in Upload.objects.filter(holders).only(*_OF_AN_UPLOAD).order_by("pk"):
         if upload.pk in stored:
-            sent, rows = _as_sent(read_held(stored[upload.pk]), attempts)
+            sent, rows = _as_sent(unpack_holding(stored[upload.pk]), attempts)
         else:
-            # The names are in order, so an upload's own attempts stand together.
+            # The keys are in order, so an upload's own attempts stand together.
             span = np.searchsorted(attempts.attempts["upload"], [upload.pk, upload.pk + 1])
             rows = np.arange(*span)
             sent = every[first[rows]]
@@ -124,8 +111,8 @@ def _every_row(entry: Entry, runs: dict[int, Run]) -> tuple[AttemptBatch, Rows]:
     return AttemptBatch.join(batches)[order], all_facts[order]
 
 
-def _as_sent(held: Held, attempts: AttemptBatch) -> tuple[AttemptBatch, Rows]:
-    rows = rows_named(attempts.attempts, held.names)
+def _as_sent(held: UnpackedHolding, attempts: AttemptBatch) -> tuple[AttemptBatch, Rows]:
+    rows = rows_with_keys(attempts.attempts, held.keys)
     places, ids, answers = (np.full(len(rows), None, object) for _ in range(3))
     ids[rows >= 0], answers[rows >= 0] = (
         column[rows[rows >= 0]] for column in (attempts.ids, attempts.answers)

@@ -13,12 +13,12 @@ from heldout.ingest.ledger import LEFT_OUT
 from heldout.stats.arrays import Mask
 from heldout.suites.missing import listed_keys
 from runs import journal
+from runs.ledger import writer
 from runs.ledger.carrying import carry_on
-from runs.ledger.counterparts import find_twins
+from runs.ledger.counterparts import find_counterparts
 from runs.ledger.earlier_releases import recover_holdings
-from runs.ledger.holdings import names_at, read_held, store_holding
+from runs.ledger.holdings import keys_at, unpack_holding
 from runs.ledger.loading import StoredLedger
-from runs.ledger.writer import close_attempts, total_again
 from runs.models import Entry, Holding, Upload
 from tasks.lineage import Lineage
 from tasks.models import SuiteVersion
@@ -62,9 +62,9 @@ def set_marks(version: SuiteVersion, marks: Mapping[str, bool], actor: User | No
 
 def _drop(entry: Entry, version: SuiteVersion, tasks: list[int], revision: int) -> int:
     earlier = [
-        (twins.own, twins.own_rows)
-        for twins in find_twins(entry)
-        if twins.entry.version_id < version.pk
+        (other.own, other.own_rows)
+        for other in find_counterparts(entry)
+        if other.entry.version_id < version.pk
     ]
     if not earlier:
         return 0
@@ -74,10 +74,10 @@ def _drop(entry: Entry, version: SuiteVersion, tasks: list[int], revision: int) 
     is_old &= np.isin(ledger.attempts.attempts["task"], tasks)
     _release(entry, ledger, is_old)
     if len(pks := ledger.pks[is_old & ledger.counts]):
-        close_attempts(pks, revision)
+        writer.close_attempts(pks, revision)
         emptied = np.setdiff1d(ledger.run_ids[is_old], ledger.run_ids[~is_old])
-        entry.runs.filter(pk__in=emptied.tolist(), until=None).update(until=revision)
-        total_again(entry.version, [entry.pk], revision)
+        writer.close_runs(entry.runs.filter(pk__in=emptied.tolist()), revision)
+        writer.total_again(entry.version, [entry.pk], revision)
     return len(pks)
 
 
@@ -89,15 +89,15 @@ def _release(entry: Entry, ledger: StoredLedger, is_old: Mask) -> None:
             rows = np.where(gone, LEFT_OUT, holding.rows)
             # What a carried upload lacks here is carried afresh if the mark is lifted.
             kept = ~gone | (holding.upload in sent_here)
-            names = names_at(ledger.attempts.attempts, rows[kept])
-            store_holding(entry.pk, holding.upload, holding.sent[kept], names)
+            keys = keys_at(ledger.attempts.attempts, rows[kept])
+            writer.store_holding(entry, holding.upload, holding.sent[kept], keys)
 
 
 def relink_uploads(version: SuiteVersion, keys: Collection[str], actor: User | None) -> list[str]:
-    """Call it once the attempts at these tasks have been carried again. Returns warnings.
+    """Repairs the uploads that lost attempts to a mark that is now removed. Returns warnings.
 
-    An upload then holds those attempts again, so they stay if the earlier upload is withdrawn.
-    Whatever was not carried comes back only if its file is sent again.
+    Call it after these tasks' attempts have been carried again. The uploads then hold them again,
+    so they stay if an earlier upload is withdrawn. What was not carried must be sent again.
     """
     tasks = list(version.suite.tasks.filter(key__in=keys).values_list("pk", flat=True))
     warnings = []
@@ -121,6 +121,6 @@ def _left_short(version: SuiteVersion, tasks: list[int]) -> Iterator[int]:
     """The version's own uploads that have an attempt at one of the tasks left out."""
     own = Holding.objects.filter(entry__version=version, upload__version=version)
     for holding in own.filter(upload__status=Upload.Status.PUBLISHED).iterator(20):
-        held = read_held(holding)
-        if np.isin(held.sent["task"][held.names < 0], tasks).any():
+        held = unpack_holding(holding)
+        if np.isin(held.sent["task"][held.keys < 0], tasks).any():
             yield holding.upload_id

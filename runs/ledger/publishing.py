@@ -3,18 +3,17 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
 
 from heldout.faults import Code, Refused, quoted
 from heldout.formats.reading import Progress, no_progress
 from heldout.ingest.additions import AddedCounts, Addition, find_additions
-from heldout.ingest.ledger import NEW, names_of
+from heldout.ingest.ledger import NEW, keys_of
 from heldout.ingest.staging import Stage
 from heldout.limits import Limits
-from heldout.suites.manifest import Rules
 from runs import journal
+from runs.ledger import writer
 from runs.ledger.carrying import carry_on
 from runs.ledger.comparability import (
     as_stored,
@@ -25,14 +24,13 @@ from runs.ledger.comparability import (
     unchanged_tasks,
 )
 from runs.ledger.destination import destination_of
-from runs.ledger.holdings import names_at, store_holding
+from runs.ledger.holdings import keys_at
 from runs.ledger.loading import StoredLedger
 from runs.ledger.prices import price_new_entries
-from runs.ledger.totals import keep_earlier_totals, set_totals
-from runs.ledger.writer import NewRows, close_attempts, insert_attempts, inserting, set_ids
-from runs.models import Entry, Run, Upload
+from runs.models import Entry, Upload
 from tasks.lineage import Lineage
 from tasks.lookup import check_open
+from tasks.models import SuiteVersion
 
 Action = journal.Action
 _SETTLED = (
@@ -57,21 +55,11 @@ def publish(
     check_open(version)
     check_agents(upload, stage)
     revision = journal.next_revision(version.suite)
-    entries = {entry.profile_id: entry for entry in version.entries.defer("totals")}
-    counts, limits = AddedCounts(), Limits.from_environment()
-    writer = AdditionWriter(upload.pk, revision, version.rules)
-    for addition in find_additions(stage, destination_of(upload, stage), counts):
-        entry = entries.get(addition.profile_id)
-        if entry is None and addition.changes_board:
-            if len(entries) >= limits.profiles:
-                message = f"{version} would have more profiles than {limits.describe('profiles')}."
-                raise Refused(message, code=Code.PAST_LIMIT)
-            entry = version.entries.create(profile_id=addition.profile_id, revision=revision)
-            entries[addition.profile_id] = entry
-        if entry:
-            writer.add(addition, entry)
+    counts = AddedCounts()
+    additions = find_additions(stage, destination_of(upload, stage), counts)
+    for group in _groups(_with_entries(additions, version, revision)):
+        _write(group, upload, revision)
         progress(counts.total_added + counts.skipped, stage.size)
-    writer.flush()
     if counts.changes_board and _is_unreviewed(upload, counts):
         raise NeedsReview
     if counts.changes_board:
@@ -80,7 +68,7 @@ def publish(
         filled: dict[str, Any] = {"filled": counts.filled} if counts.filled else {}
         journal.record(version, action, actor=actor, upload=upload, attempts=counts.added, **filled)
     # Carrying goes by what the upload was found to repeat.
-    _note_repeats(upload, counts)
+    _add_repeats(upload, counts)
     upload.save(update_fields=["repeats"])
     for carried in carry_on(version, actor, stage.spool.profile_ids):
         counts.warnings += carried.warnings
@@ -91,22 +79,22 @@ def publish(
 def settle(upload: Upload, status: Upload.Status, stage: Stage, counts: AddedCounts) -> None:
     upload.status, upload.obstacle = status, []
     upload.resembles, upload.faults = [], []
-    _note_repeats(upload, counts)
+    _add_repeats(upload, counts)
     upload.format = stage.reading.format
     upload.task_digests = digests_of(upload, stage)
     upload.ran_with = as_stored(stage)
-    on_tasks = filter(None, _on_tasks(upload, stage, counts) if counts.added else ())
+    on_tasks = filter(None, _warnings_on_tasks(upload, stage, counts) if counts.added else ())
     upload.warnings = [*on_tasks, *stage.reading.warnings, *counts.warnings]
     upload.added, upload.skipped = counts.total_added, counts.skipped
     upload.filled = counts.total_filled
     upload.save(update_fields=_SETTLED)
 
 
-def _note_repeats(upload: Upload, counts: AddedCounts) -> None:
+def _add_repeats(upload: Upload, counts: AddedCounts) -> None:
     upload.repeats = sorted({*upload.repeats, *counts.repeats})
 
 
-def _on_tasks(upload: Upload, stage: Stage, counts: AddedCounts) -> Iterator[str | None]:
+def _warnings_on_tasks(upload: Upload, stage: Stage, counts: AddedCounts) -> Iterator[str | None]:
     yield changed_tasks(upload, stage)
     yield from on_conditions(upload, stage)
     if not counts.left_out:
@@ -126,69 +114,57 @@ def _is_unreviewed(upload: Upload, counts: AddedCounts) -> bool:
     return since.filter(action__in=[Action.KEYS_CHANGED, Action.VERSION_MENDED]).exists()
 
 
-class AdditionWriter:
-    def __init__(self, upload_id: int, revision: int, rules: Rules) -> None:
-        self._upload_id, self._revision, self._rules = upload_id, revision, rules
-        self._waiting: list[tuple[Addition, Entry]] = []
-        self._size = 0
+def _with_entries(
+    additions: Iterator[Addition], version: SuiteVersion, revision: int
+) -> Iterator[tuple[Addition, Entry]]:
+    """A profile gets an entry with its first attempt."""
+    entries = {entry.profile_id: entry for entry in version.entries.defer("totals")}
+    limits = Limits.from_environment()
+    for addition in additions:
+        profile = addition.profile_id
+        if profile not in entries and addition.changes_board:
+            if len(entries) >= limits.profiles:
+                message = f"{version} would have more profiles than {limits.describe('profiles')}."
+                raise Refused(message, code=Code.PAST_LIMIT)
+            entries[profile] = writer.create_entry(version, profile, revision)
+        if profile in entries:
+            yield addition, entries[profile]
 
-    def add(self, addition: Addition, entry: Entry) -> None:
-        self._waiting.append((addition, entry))
+
+def _groups(additions: Iterator[tuple[Addition, Entry]]) -> Iterator[list[tuple[Addition, Entry]]]:
+    """As many profiles as memory should hold at once. Each list is emptied for the next."""
+    group, size = [], 0
+    for addition, entry in additions:
+        group.append((addition, entry))
         sent, known = addition.sifted.sent, addition.sifted.ledger.attempts
-        self._size += len(sent) + len(known) + len(addition.existing)
+        size += len(sent) + len(known) + len(addition.existing)
         # Answers may be long, so memory holds only one profile's.
-        if self._size >= MOST_WAITING or any(sent.answers) or any(known.answers):
-            self.flush()
+        if size >= MOST_WAITING or any(sent.answers) or any(known.answers):
+            yield group
+            group.clear()
+            size = 0
+    yield group
 
-    def flush(self) -> None:
-        changed, parts = [], []
-        for addition, entry in self._waiting:
-            continued = self._update_known(addition, entry)
-            if addition.changes_board:
-                keep_earlier_totals(entry, self._revision)
-                changed.append((addition, entry))
-                parts.append(self._create_runs(addition, entry, continued))
-        with inserting(parts, self._revision):
-            for addition, entry in changed:
-                set_totals(entry, self._revision, addition.merged(), self._rules)
-        for _, entry in changed:
-            entry.save(update_fields=["revision", "totals"])
-        self._waiting, self._size = [], 0
 
-    def _update_known(self, addition: Addition, entry: Entry) -> dict[str, int]:
-        """Returns, by label, the first part of each run that goes on."""
-        sifted, fresh = addition.sifted, addition.fresh
-        ledger, continued = sifted.ledger, {}
-        fresh.attempts["upload"] = self._upload_id
-        if isinstance(ledger, StoredLedger):
+def _write(group: list[tuple[Addition, Entry]], upload: Upload, revision: int) -> None:
+    changes = []
+    for addition, entry in group:
+        sifted, fresh, continued = addition.sifted, addition.fresh, {}
+        fresh.attempts["upload"] = upload.pk
+        if isinstance(ledger := sifted.ledger, StoredLedger):
             named, ids = sifted.gained_ids()
-            set_ids(ledger.pks[named], ids)
-            filled = sifted.filled_rows
-            close_attempts(ledger.pks[filled], self._revision)
-            insert_attempts(sifted.filled, ledger.run_ids[filled], entry.pk, self._revision)
+            writer.set_ids(ledger.pks[named], ids)
+            writer.replace_rows(entry, ledger, sifted.filled_rows, sifted.filled, revision)
             continued = {to: ledger.first_part(row) for to, row in sifted.continued_rows().items()}
-        # Otherwise the attempts' own first rows say what it holds.
-        if fresh is not sifted.sent:
-            names = names_at(ledger.attempts.attempts, sifted.rows)
-            names[sifted.rows == NEW] = names_of(fresh.attempts)
-            store_holding(entry.pk, self._upload_id, sifted.sent, names)
-        return continued
-
-    def _create_runs(self, addition: Addition, entry: Entry, continued: dict[str, int]) -> NewRows:
-        rows_by_label = addition.fresh.rows_by_label()
-        runs = [
-            Run(
-                entry=entry,
-                upload_id=self._upload_id,
-                label=label,
-                content_hash=addition.content_hashes[label],
-                size=len(rows),
-                since=self._revision,
-                continues_id=continued.get(label),
-            )
-            for label, rows in rows_by_label.items()
-        ]
-        run_ids = np.empty(len(addition.fresh), np.int64)
-        for run in Run.objects.bulk_create(runs, batch_size=1000):
-            run_ids[rows_by_label[run.label]] = run.pk
-        return NewRows(addition.fresh, run_ids, entry.pk)
+        if addition.needs_holding:
+            keys = keys_at(ledger.attempts.attempts, sifted.rows)
+            keys[sifted.rows == NEW] = keys_of(fresh.attempts)
+            writer.store_holding(entry, upload.pk, sifted.sent, keys)
+        if addition.changes_board:
+            hashes = addition.content_hashes
+            runs = [
+                writer.NewRun(upload.pk, label, rows, hashes[label], continued.get(label))
+                for label, rows in fresh.rows_by_label().items()
+            ]
+            changes.append((writer.create_runs(entry, fresh, runs, revision), addition.merged))
+    writer.insert_with_totals(changes, revision, upload.version.rules)

@@ -12,6 +12,7 @@ from django.db.models import Q, QuerySet
 from runs import journal
 from runs.ledger.earlier_releases import recover_holdings
 from runs.ledger.loading import entries_held_by, load_ledger
+from runs.ledger.writer import mark_verified
 from runs.models import Entry, Run, Upload
 
 
@@ -38,7 +39,7 @@ def verify(
         version = journal.lock_version(version_id)
         parts = [part for entry in some for part in _parts(entry, upload, label)]
         fresh = [part for part, is_whole in parts if is_whole and part.verified_since is None]
-        _mark(fresh, journal.next_revision(version.suite))
+        mark_verified(fresh, journal.next_revision(version.suite))
         if count := len({part.continues_id or part.pk for part in fresh}):
             profiles = Entry.objects.filter(pk__in={part.entry_id for part in fresh})
             journal.record(
@@ -81,9 +82,3 @@ def _parts(entry: Entry, upload: Upload, label: str | None) -> Iterator[tuple[Ru
     partly = set(ledger.run_ids[ledger.counts & ~held].tolist())
     for pk in np.unique(ledger.run_ids[ledger.counts & held]).tolist():
         yield ledger.runs[pk], pk not in partly
-
-
-def _mark(parts: list[Run], revision: int) -> None:
-    for part in parts:
-        part.verified_since = revision
-    Run.objects.bulk_update(parts, ["verified_since"], batch_size=200)

@@ -1,23 +1,25 @@
-"""Takes an upload out of an entry. The attempts that another upload holds pass to that one."""
+"""Takes an upload off its boards. Attempts that another upload also holds pass to that one."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 import numpy as np
 from django.contrib.auth.models import User
 
-from heldout.faults import counted, first_of, quoted
+from heldout.faults import Refused, counted, first_of, quoted
 from heldout.ingest.filling import differ, refilled
-from heldout.ingest.ledger import AttemptBatch, Holding, Rows, names_of
+from heldout.ingest.ledger import AttemptBatch, Holding, Rows, keys_of
 from heldout.ingest.matching import content_hash
 from runs import journal
-from runs.ledger.counterparts import find_twins
-from runs.ledger.holdings import names_at, store_holding
+from runs.ledger import writer
+from runs.ledger.counterparts import find_counterparts
+from runs.ledger.earlier_releases import recover_holdings
+from runs.ledger.holdings import keys_at
 from runs.ledger.loading import StoredLedger, entries_held_by, load_ledger
-from runs.ledger.writer import close_attempts, insert_attempts, total_again
-from runs.models import Attempt, Entry, JournalLine, Run, Upload
+from runs.models import Attempt, Entry, JournalLine, Upload
 from tasks.models import SuiteVersion
 
 Action = JournalLine.Action
@@ -33,12 +35,88 @@ class Withdrawn(NamedTuple):
     holders: tuple[str, ...] = ()
 
 
-def withdraw_from(entry: Entry, upload: Upload, revision: int) -> Withdrawn:
-    ledger = load_ledger(entry) if entry.holdings.exists() else None
-    removed = (
-        Attempt.objects.filter(entry=entry, run__upload=upload).current().update(until=revision)
+class Departure(NamedTuple):
+    why: Why
+    # The same attempt in another upload's run, where it still counts.
+    successor: Attempt | None = None
+
+
+def withdraw_upload(upload: Upload, actor: User | None, reason: str) -> JournalLine:
+    """One revision in each version where its attempts count. Returns the first one's line."""
+    journal.lock_version(upload.version_id)
+    recover_holdings(upload.version.uploads.all())
+    elsewhere = tuple(_sent_to_other_versions(upload))
+    lines = [
+        _withdraw_in(journal.lock_version(version), list(some), upload, actor, reason)
+        for version, some in groupby(entries_held_by(upload), lambda entry: entry.version_id)
+    ]
+    if not lines:
+        raise Refused("This upload has no attempts on the board, so there is nothing to withdraw.")
+    lines[0].warnings = (*(each for line in lines for each in line.warnings), *elsewhere)
+    return lines[0]
+
+
+def why_ended(entry: Entry, revision: int) -> Why:
+    """Of an attempt's last row, or a run, that ends at this revision."""
+    line = JournalLine.objects.filter(version=entry.version_id, revision=revision).first()
+    return _WHY.get(line.action if line else "", "voided")
+
+
+def departure_of(attempt: Attempt) -> Departure | None:
+    """`attempt` is its last row. None if it is on the board."""
+    if attempt.until is None:
+        return None
+    why = why_ended(attempt.entry, attempt.until)
+    return Departure(why, _successor(attempt) if why == "withdrawn" else None)
+
+
+def _sent_to_other_versions(upload: Upload) -> Iterator[str]:
+    """Warns of the same attempts in other versions' uploads, which this withdrawal leaves."""
+    held = entries_held_by(upload)
+    counts, names = Counter[str](), defaultdict[str, list[str]](list)
+    for entry in held.filter(version=upload.version_id):
+        for other, ours, theirs, own_rows, rows in find_counterparts(entry):
+            if (own := ours.holding_of(upload.pk)) and other not in held:
+                same = rows[ours.held_by([own])[own_rows] & theirs.counts[rows]]
+                counts[other.version.label] += len(same)
+                holders = (each.name for each in theirs.standing if np.isin(each.rows, same).any())
+                names[other.version.label] += holders
+    for label, count in (+counts).items():
+        yield (
+            f"Version {quoted(label)} keeps {counted(count, 'attempt')} of this upload, sent to it "
+            f"in {first_of(dict.fromkeys(names[label]), SHOWN_HOLDERS)}. Withdraw that too."
+        )
+
+
+def _withdraw_in(
+    version: SuiteVersion, entries: list[Entry], upload: Upload, actor: User | None, reason: str
+) -> JournalLine:
+    revision = journal.next_revision(version.suite)
+    done = {entry.profile_id: _withdraw_from(entry, upload, revision) for entry in entries}
+    writer.total_again(version, [entry.pk for entry in entries], revision)
+    kept = {profile: each.kept for profile, each in done.items() if each.kept}
+    line = journal.record(
+        version,
+        journal.Action.WITHDRAWN,
+        actor=actor,
+        upload=upload,
+        reason=reason,
+        attempts={profile: each.removed for profile, each in done.items()},
+        **({"kept": kept} if kept else {}),
     )
-    entry.runs.filter(upload=upload, until=None).update(until=revision)
+    if kept:
+        holders = dict.fromkeys(name for each in done.values() for name in each.holders)
+        line.warnings = (
+            f"Version {quoted(version.label)} keeps {counted(sum(kept.values()), 'attempt')} of "
+            f"this upload, also held by {first_of(holders, SHOWN_HOLDERS)}. They go once no upload "
+            "holds them.",
+        )
+    return line
+
+
+def _withdraw_from(entry: Entry, upload: Upload, revision: int) -> Withdrawn:
+    ledger = load_ledger(entry) if entry.holdings.exists() else None
+    removed = writer.close_runs(entry.runs.filter(upload=upload), revision)
     if ledger is None or (own := ledger.holding_of(upload.pk)) is None:
         return Withdrawn(removed)
 
@@ -49,14 +127,13 @@ def withdraw_from(entry: Entry, upload: Upload, revision: int) -> Withdrawn:
     attempts = _without(own, others, ledger, stays)
     is_orphan = stays & (ledger.attempts.attempts["upload"] == upload.pk)
     changed = stays & ~is_orphan & differ(attempts.attempts, ledger.attempts.attempts)
-    close_attempts(ledger.pks[changed], revision)
-    insert_attempts(attempts[changed], ledger.run_ids[changed], entry.pk, revision)
+    writer.replace_rows(entry, ledger, changed, attempts[changed], revision)
     removed -= int(is_orphan.sum())
     for successor in others:
         inherited = np.flatnonzero(successor.among(is_orphan))
         is_orphan[successor.rows[inherited]] = False
         _hand_over(successor, inherited, attempts, ledger, entry, revision)
-    _rename(ledger, attempts, entry)
+    _update_holdings(ledger, attempts, entry)
     return Withdrawn(removed, int(stays.sum()), tuple(each.name for each in others))
 
 
@@ -94,51 +171,26 @@ def _hand_over(
         is_verified &= ~differ(attempts.attempts[rows], ledger.attempts.attempts[rows])
     whole_runs, by_label = successor.sent.rows_by_label(), sent.rows_by_label()
     runs = [
-        Run(
-            entry=entry,
-            upload_id=successor.upload,
-            label=label,
-            content_hash=content_hash(successor.sent[whole_runs[label]]),
-            size=len(members),
-            since=revision,
-            continues_id=ledger.first_part(rows[members[0]]),
-            verified_since=revision if is_verified[members].all() else None,
+        writer.NewRun(
+            successor.upload,
+            label,
+            members,
+            content_hash(successor.sent[whole_runs[label]]),
+            continues=ledger.first_part(rows[members[0]]),
+            is_verified=bool(is_verified[members].all()),
         )
         for label, members in by_label.items()
     ]
-    run_ids = np.empty(len(rows), np.int64)
-    for run in Run.objects.bulk_create(runs, batch_size=1000):
-        run_ids[by_label[run.label]] = run.pk
-    insert_attempts(attempts[rows], run_ids, entry.pk, revision)
+    writer.insert_attempts(writer.create_runs(entry, attempts[rows], runs, revision), revision)
 
 
-def _rename(ledger: StoredLedger, attempts: AttemptBatch, entry: Entry) -> None:
+def _update_holdings(ledger: StoredLedger, attempts: AttemptBatch, entry: Entry) -> None:
     """Rewrites each holding that refers to an attempt which has moved to another upload."""
-    moved = names_of(attempts.attempts) != names_of(ledger.attempts.attempts)
+    moved = keys_of(attempts.attempts) != keys_of(ledger.attempts.attempts)
     for holding in ledger.holdings:
         if holding.among(moved).any():
-            names = names_at(attempts.attempts, holding.rows)
-            store_holding(entry.pk, holding.upload, holding.sent, names)
-
-
-class Departure(NamedTuple):
-    why: Why
-    # The same attempt in another upload's run, where it still counts.
-    successor: Attempt | None = None
-
-
-def why_ended(entry: Entry, revision: int) -> Why:
-    """Of an attempt's last row, or a run, that ends at this revision."""
-    line = JournalLine.objects.filter(version=entry.version_id, revision=revision).first()
-    return _WHY.get(line.action if line else "", "voided")
-
-
-def departure_of(attempt: Attempt) -> Departure | None:
-    """`attempt` is its last row. None if it is on the board."""
-    if attempt.until is None:
-        return None
-    why = why_ended(attempt.entry, attempt.until)
-    return Departure(why, _successor(attempt) if why == "withdrawn" else None)
+            keys = keys_at(attempts.attempts, holding.rows)
+            writer.store_holding(entry, holding.upload, holding.sent, keys)
 
 
 def _successor(attempt: Attempt) -> Attempt | None:
@@ -149,47 +201,3 @@ def _successor(attempt: Attempt) -> Attempt | None:
         return None
     same = holding.among(ledger.counts) & (holding.sent.attempts["position"] == attempt.position)
     return Attempt.objects.filter(pk__in=ledger.pks[holding.rows[same]].tolist()).first()
-
-
-def _sent_to_other_versions(upload: Upload) -> Iterator[str]:
-    """Warns of the same attempts in other versions' uploads, which this withdrawal leaves."""
-    held = entries_held_by(upload)
-    counts, names = Counter[str](), defaultdict[str, list[str]](list)
-    for entry in held.filter(version=upload.version_id):
-        for other, ours, theirs, own_rows, rows in find_twins(entry):
-            if (own := ours.holding_of(upload.pk)) and other not in held:
-                same = rows[ours.held_by([own])[own_rows] & theirs.counts[rows]]
-                counts[other.version.label] += len(same)
-                holders = (each.name for each in theirs.standing if np.isin(each.rows, same).any())
-                names[other.version.label] += holders
-    for label, count in (+counts).items():
-        yield (
-            f"Version {quoted(label)} keeps {counted(count, 'attempt')} of this upload, sent to it "
-            f"in {first_of(dict.fromkeys(names[label]), SHOWN_HOLDERS)}. Withdraw that too."
-        )
-
-
-def _withdraw_in(
-    version: SuiteVersion, entries: list[Entry], upload: Upload, actor: User | None, reason: str
-) -> JournalLine:
-    revision = journal.next_revision(version.suite)
-    done = {entry.profile_id: withdraw_from(entry, upload, revision) for entry in entries}
-    total_again(version, [entry.pk for entry in entries], revision)
-    kept = {profile: each.kept for profile, each in done.items() if each.kept}
-    line = journal.record(
-        version,
-        journal.Action.WITHDRAWN,
-        actor=actor,
-        upload=upload,
-        reason=reason,
-        attempts={profile: each.removed for profile, each in done.items()},
-        **({"kept": kept} if kept else {}),
-    )
-    if kept:
-        holders = dict.fromkeys(name for each in done.values() for name in each.holders)
-        line.warnings = (
-            f"Version {quoted(version.label)} keeps {counted(sum(kept.values()), 'attempt')} of "
-            f"this upload, also held by {first_of(holders, SHOWN_HOLDERS)}. They go once no upload "
-            "holds them.",
-        )
-    return line

@@ -68,8 +68,8 @@ class Run(Spanned):
 class Holding(models.Model):
     """All the attempts that an upload has of an entry's, as it sent them.
 
-    There is none where those are exactly the first rows of its own runs, as is usual. No board is
-    computed from it, so it changes in place.
+    The usual upload needs none: its attempts were all new, and are stored as it sent them. No
+    board is computed from a holding, so it changes in place.
     """
 
     entry = models.ForeignKey(Entry, models.PROTECT, db_index=False, related_name="holdings")
@@ -133,6 +133,9 @@ class Attempt(Spanned):
     # Seconds since 1970, UTC: a number, so that a million of them load straight into an array.
     finished_at = models.FloatField(null=True, blank=True)
 
+    # The fields that a regrade replaces.
+    VERDICT = ("outcome", "score", "reason", "cause")
+
     class Meta:
         # Without it, a task's page would read every attempt of its profiles.
         indexes = [models.Index(fields=["entry", "task"], name="attempts_by_cell")]
@@ -146,6 +149,11 @@ class Attempt(Spanned):
 
     def __str__(self) -> str:
         return f"attempt {self.pk}"
+
+    def set_verdict(self, outcome: Outcome, reason: Reason | None) -> None:
+        self.outcome, self.reason = outcome, reason
+        if outcome is not Outcome.FAILED:
+            self.cause = None
 
 
 class Redaction(models.Model):

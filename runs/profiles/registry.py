@@ -8,7 +8,8 @@ from django.db.models import BooleanField, ExpressionWrapper, Q
 from django.utils import timezone
 
 from heldout.faults import Faults, Refused, quoted
-from heldout.suites.attribution import KnownProfile
+from heldout.formats.options import Options
+from heldout.suites.attribution import Attribution, KnownProfile
 from heldout.suites.profiles import STORED_FIELDS, ProfileSpec, profile_place, refuse_credentials
 from runs import journal
 from runs.access.visibility import profiles_hidden_from
@@ -76,6 +77,12 @@ def known_profiles(submitter: User | None = None) -> list[KnownProfile]:
         "id", "model", "harness", "fingerprint", "standing__retired_at", "standing__is_exact"
     )
     return [KnownProfile(*row[:4], row[4] is not None, bool(row[5])) for row in rows]
+
+
+def published_attribution(options: Options, *, create: bool = False) -> Attribution:
+    """For reading a published file again. A profile that has since been retired still counts."""
+    profiles = (profile._replace(is_retired=False) for profile in known_profiles())
+    return Attribution(options, profiles, create=create, takes_calibration_runs=True)
 
 
 def find_profile(profile_id: str) -> Profile:

@@ -1,7 +1,5 @@
 """What an admin decides about an upload: approve, reject or withdraw."""
 
-from itertools import groupby
-
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import CharField, F, Q, Sum
@@ -10,10 +8,8 @@ from django.utils import timezone
 
 from heldout.faults import Code, Refused
 from runs import journal
-from runs.ledger.earlier_releases import recover_holdings
-from runs.ledger.loading import entries_held_by
 from runs.ledger.proposals import replace_proposals
-from runs.ledger.withdrawing import _sent_to_other_versions, _withdraw_in
+from runs.ledger.withdrawing import withdraw_upload
 from runs.models import JournalLine, Upload
 from runs.models.uploads import rejection
 from runs.uploads.submissions import requeue
@@ -47,20 +43,11 @@ def withdraw(upload: Upload, actor: User | None, reason: str) -> JournalLine:
     """Take off the board the attempts that no other upload holds. Earlier revisions keep them."""
     reason = journal.required_reason(reason)
     upload = _locked(upload, Status.PUBLISHED)
-    suite = journal.lock_version(upload.version_id).suite
-    recover_holdings(upload.version.uploads.all())
-    elsewhere = tuple(_sent_to_other_versions(upload))
-    lines = [
-        _withdraw_in(journal.lock_version(version), list(some), upload, actor, reason)
-        for version, some in groupby(entries_held_by(upload), lambda entry: entry.version_id)
-    ]
-    if not lines:
-        raise Refused("This upload has no attempts on the board, so there is nothing to withdraw.")
+    line = withdraw_upload(upload, actor, reason)
     upload.status = Status.WITHDRAWN
     upload.save(update_fields=["status"])
-    _release_offers(suite.pk)
-    lines[0].warnings = (*(each for line in lines for each in line.warnings), *elsewhere)
-    return lines[0]
+    _release_offers(line.suite_id)
+    return line
 
 
 def _release_offers(suite_id: int) -> None:

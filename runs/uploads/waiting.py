@@ -40,11 +40,11 @@ def staged(upload: Upload) -> Iterator[Stage]:
         stage = Stage(upload.filename, terms_of(upload.version), options, attribution)
         try:
             with stage.read(path):
-                _note_configurations(upload, stage)
+                _list_configurations(upload, stage)
                 yield stage
         except Refused:
             # The submitter may need them for a mapping.
-            _note_configurations(upload, stage)
+            _list_configurations(upload, stage)
             raise
 
 
@@ -125,7 +125,7 @@ def _circumstances(upload: Upload, version: SuiteVersion) -> dict[str, object]:
     }
 
 
-def _note_configurations(upload: Upload, stage: Stage) -> None:
+def _list_configurations(upload: Upload, stage: Stage) -> None:
     upload.format = stage.reading.format
     upload.configurations = [
         {

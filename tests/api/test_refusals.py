@@ -6,17 +6,11 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import OperationalError
 from django.test import Client
 
-from runs.models import Token
-from runs.models import Upload
-from tests.api.conftest import UPLOADS
-from tests.api.conftest import client_with
-from tests.api.conftest import send
-from tests.api.conftest import token_for
-from tests.factories import make_suite
-from tests.factories import make_user
-from tests.factories import outcomes
-from runs.access.tokens import revoke_token
 from leaderboard.web.upload_handler import FORM_BYTES
+from runs.access.tokens import revoke_token
+from runs.models import Token, Upload
+from tests.api.conftest import UPLOADS, client_with, send, token_for
+from tests.factories import make_suite, make_user, outcomes
 
 
 class Unread(io.BytesIO):

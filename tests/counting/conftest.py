@@ -3,11 +3,14 @@
 import csv
 import io
 import json
+import re
 from pathlib import Path
+from traceback import walk_stack
 
 import pytest
 from click.testing import CliRunner
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
 from django.test import Client
 from django.urls import reverse
 
@@ -18,10 +21,33 @@ from tests.admin.visiting import client_of
 from tests.factories import json_lines, make_admin, make_profile, make_suite, make_user, settled
 from tests.pages.reading import html_of, main_text
 
+LEDGER_WRITE = re.compile(
+    r'(INSERT INTO|UPDATE|DELETE FROM) "runs_(attempt|run|entry|holding|earliertotals)"'
+)
+OUR_PACKAGES = ("heldout.", "tasks.", "runs.", "leaderboard.", "tests.")
+
 
 @pytest.fixture(autouse=True)
 def in_a_folder(db, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def one_writer(db):
+    """Fails a test in which any module but the ledger's writer changes the ledger's tables."""
+    others = set()
+
+    def watch(execute, sql, *rest):
+        if LEDGER_WRITE.match(sql):
+            callers = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(None))
+            caller = next(name for name in callers if name.startswith(OUR_PACKAGES))
+            if caller != "runs.ledger.writer" and not caller.startswith("tests."):
+                others.add(caller)
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(watch):
+        yield
+    assert not others
 
 
 @pytest.fixture

@@ -1,21 +1,12 @@
 import pytest
 from django.urls import reverse
 
-from runs.models import Profile
-from runs.models import ProfileRequest
-from runs.models import Token
-from runs.profiles.requests import decline_profile
-from runs.profiles.requests import grant_profile
-from tests.factories import make_profile
-from tests.factories import make_suite
-from tests.factories import make_user
-from tests.pages.reading import html_of
-from tests.pages.reading import main_text
-from tests.pages.reading import texts
-from runs.access.tokens import Unauthenticated
-from runs.access.tokens import authenticate
-from runs.access.tokens import create_token
 from leaderboard.actions.profile_form import ProfileForm
+from runs.access.tokens import Unauthenticated, authenticate, create_token
+from runs.models import Profile, ProfileRequest, Token
+from runs.profiles.requests import decline_profile, grant_profile
+from tests.factories import make_profile, make_suite, make_user
+from tests.pages.reading import html_of, main_text, texts
 
 
 def test_a_token_is_shown_once_and_can_be_revoked(client, sam):

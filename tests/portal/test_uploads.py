@@ -10,26 +10,25 @@ from heldout.formats.options import Options
 from leaderboard.admin.display import page_url
 from leaderboard.api.status import upload_document
 from leaderboard.portal.advice import ADVICE
+from leaderboard.web.paths import RESOURCES
 from runs.artifacts.storage import AtomicFileStorage
 from runs.corrections.redaction import purge_artifact
 from runs.models import Upload
 from runs.profiles.registry import retire_profile
-from runs.uploads import review
-from tests.factories import json_lines
-from tests.factories import make_admin
-from tests.factories import make_profile
-from tests.factories import make_suite
-from tests.factories import make_user
-from tests.factories import offer
-from tests.factories import outcomes
-from tests.factories import publish
-from tests.factories import settled
-from tests.factories import submit
-from tests.pages.reading import html_of
-from tests.pages.reading import main_text
-from tests.pages.reading import texts
-from runs.uploads import jobs
-from leaderboard.web.paths import RESOURCES
+from runs.uploads import jobs, review
+from tests.factories import (
+    json_lines,
+    make_admin,
+    make_profile,
+    make_suite,
+    make_user,
+    offer,
+    outcomes,
+    publish,
+    settled,
+    submit,
+)
+from tests.pages.reading import html_of, main_text, texts
 
 PASSES = outcomes("alpha", "PPF")
 

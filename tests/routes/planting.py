@@ -6,28 +6,26 @@ from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
-from heldout.suites.profiles import ProfileSpec
-from heldout.suites.profiles import read_profiles
-from runs.corrections.attempts import rule_on_answer
-from runs.corrections.attempts import void_attempt
+from heldout.suites.profiles import ProfileSpec, read_profiles
+from leaderboard.actions.consequences import carry_out
+from runs.access import grants, tokens
+from runs.corrections.attempts import rule_on_answer, void_attempt
 from runs.corrections.keys import change_keys
 from runs.corrections.terms import retire_task
 from runs.models import Attempt
 from runs.profiles import requests as profile_requests
 from runs.profiles.registry import register_profiles
-from runs.uploads import review
-from runs.uploads import submissions
-from tests.factories import calibrate_with
-from tests.factories import make_admin
-from tests.factories import make_profile
-from tests.factories import make_suite
-from tests.factories import make_user
-from tests.factories import publish
-from tests.factories import submit
-from runs.access import grants
-from runs.access import tokens
+from runs.uploads import review, submissions
 from runs.uploads.jobs import work_off
-from leaderboard.actions.consequences import carry_out
+from tests.factories import (
+    calibrate_with,
+    make_admin,
+    make_profile,
+    make_suite,
+    make_user,
+    publish,
+    submit,
+)
 
 MARKER = "planted"
 DAY = "1987-06-05"

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from leaderboard import page_cache
-from runs.ledger.totals import refresh_totals
+from runs.ledger.earlier_releases import refresh_totals
 from runs.models import Attempt, Entry, JournalLine
 from tests.factories import make_suite, outcomes, publish
 from tests.pages.reading import main_text
