@@ -55,7 +55,7 @@ def group_by_cell() -> None:
 
 
 def uncached_json() -> float:
-    from leaderboard.page_cache import PAGES
+    from leaderboard.rendering.page_cache import PAGES
 
     PAGES.clear()
     return seconds(partial(get, "/api/v1/boards/wide"))
@@ -65,7 +65,7 @@ def size_and_queries(slug: str) -> tuple[int, int]:
     from django.db import connection
     from django.test.utils import CaptureQueriesContext
 
-    from leaderboard import page_cache
+    from leaderboard.rendering import page_cache
 
     page_cache.clear()
     with CaptureQueriesContext(connection) as queries:

@@ -74,7 +74,7 @@ def shape(slug: str) -> dict[str, float]:
 
 
 def revisions() -> dict[str, float]:
-    from leaderboard import page_cache
+    from leaderboard.rendering import page_cache
 
     def cold(path: str) -> float:
         page_cache.clear()

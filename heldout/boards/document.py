@@ -2,7 +2,7 @@
 
 from dataclasses import astuple, fields
 from datetime import date, datetime
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -11,6 +11,7 @@ from heldout.boards.analysis.plan import smallest_difference_of
 from heldout.boards.analysis.verdict import BoardVerdict, verdict_of
 from heldout.boards.values import (
     Board,
+    Figures,
     PublicPrice,
     PublicReading,
     PublicRules,
@@ -114,25 +115,17 @@ class BoardDocument(BaseModel):
     filters: dict[str, str] = Field({}, description="Those that chose the rows that this is about.")
 
 
-class CellRecord(NamedTuple):
-    profile: str
-    task: str
-    task_name: str | None
-    category: str | None
-    group: int | None
-    rate: float | None
-    interval_low: float | None
-    interval_high: float | None
-    n: int
-    passed: int
-    graded: int
-    ungraded: int
-    total_tokens: int | None
-    mean_wall_seconds: float | None
-    cost_usd: float | None
-    attempts_with_tokens: int
-    attempts_with_time: int
-    attempts_with_cost: int
+# The columns of `cells.csv` and the fields of `cells.json`, in order.
+CELL_COLUMNS: dict[str, object] = {
+    "profile": str,
+    "task": str,
+    "task_name": str | None,
+    "category": str | None,
+    "group": int | None,
+    **dict.fromkeys(["rate", "interval_low", "interval_high"], float | None),
+    "n": int,
+    **Figures.__annotations__,
+}
 
 
 def board_document(board: Board) -> BoardDocument:

@@ -1,4 +1,4 @@
-"""How profiles and counting rules are put into words."""
+"""How profiles, counting rules and outcomes are put into words."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
@@ -15,6 +15,33 @@ from heldout.boards.values import (
     PublicRules,
 )
 from heldout.faults import counted
+
+NOT_GIVEN = "not_given"
+
+# Each word of the vocabulary: its name on the page, and what it means.
+CAUSES = {
+    "wrong_result": ("wrong result", "The work was finished, but it was not right."),
+    "stale_knowledge": ("out-of-date knowledge", "It relied on something that has since changed."),
+    "asked_first": ("asked first", "It stopped to ask a question instead of doing the task."),
+    "timeout": ("ran out of time", "It had not finished within the task’s limit."),
+    "tool_use": ("misused a tool", "It called a tool wrongly, or not at all."),
+    "grader_mismatch": (
+        "grader mismatch",
+        "The submitter holds that the work was right, and the grader wrong.",
+    ),
+    "cheated": ("cheated", "It used the grader, the solution or the answers to pass."),
+    "other": ("another cause", ""),
+    NOT_GIVEN: ("no cause given", ""),
+}
+
+REASONS = {
+    "budget": ("budget ran out", "The run reached a limit on its spending."),
+    "provider": ("provider refused", "The model’s provider gave an error or no answer."),
+    "infrastructure": ("infrastructure broke", "The machinery around the agent failed."),
+    "grader": ("grader broke", "The grader could not reach a verdict."),
+    "other": ("another reason", ""),
+    NOT_GIVEN: ("no reason given", ""),
+}
 
 
 def setup(profile: PublicProfile) -> list[str]:

@@ -7,26 +7,22 @@ from typing import Any
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
 from django.http import HttpRequest, HttpResponse, JsonResponse, UnreadablePostError
 from django.http.multipartparser import MultiPartParserError
-from ninja import NinjaAPI, Schema
+from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from heldout.boards import refusals
 from heldout.faults import Refused
-from leaderboard.pages import errors
+from leaderboard.rendering import errors
+from leaderboard.web.middleware import PRIVATE
 from leaderboard.web.upload_handler import TooLarge
 from runs.access.grants import Forbidden
 from runs.access.tokens import Unauthenticated
 from runs.artifacts.storage import StoreUnavailable
 from runs.uploads.submissions import OverQuota
 
-PRIVATE = "private, no-store"
 CHALLENGE = {"WWW-Authenticate": "Bearer"}
 NO_TOKEN = "Send an API token, in the header `Authorization: Bearer TOKEN`."
 BAD_FORM = "The body is cut short, or is not a multipart form with one file and a few fields."
-
-
-class Problem(Schema):
-    detail: str
 
 
 def explain_errors(api: NinjaAPI) -> None:

@@ -1,27 +1,37 @@
 """The routes that take an upload and say what became of it."""
 
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from http import HTTPStatus
 from typing import IO, Any, cast
 from uuid import UUID
 
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse, JsonResponse, UnreadablePostError
 from django.urls import reverse
 from ninja import Field, File, Form, Router, Schema, UploadedFile
 from ninja.errors import HttpError
+from ninja.security import HttpBearer
 
 from heldout.boards.analysis.change import Change
 from heldout.boards.refusals import BadParameter
-from heldout.formats.options import Options, parse_columns, parse_mapping
-from leaderboard.api.admission import ApiToken, TokenRequest, check_right, read_form
-from leaderboard.api.problems import PRIVATE, Problem
-from leaderboard.api.status import UploadDocument, upload_document
-from leaderboard.boards.upload_change import change_against
+from heldout.faults import Refused, quoted
+from heldout.formats.options import Options, parse_columns, parse_mapping, storable
+from leaderboard.api.upload_document import UploadDocument, upload_document
+from leaderboard.boards.gate import ADDRESSED
+from leaderboard.boards.preview import change_against
+from leaderboard.rendering.endpoints import Problem
+from leaderboard.web.middleware import PRIVATE
+from leaderboard.web.upload_handler import CountingUploadHandler
+from runs.access import tokens
 from runs.access.grants import Forbidden, uploads_visible_to
 from runs.access.tokens import check_scope
+from runs.access.visibility import suites_entrusted_to
+from runs.artifacts.storage import StoreUnavailable
 from runs.models import Token, Upload
 from runs.uploads.submissions import receive
 from tasks.lookup import version_for_upload
+from tasks.models import Suite
 
 REFUSALS = {
     400: "A field or the form is wrong, or the version takes no uploads",
@@ -38,6 +48,23 @@ REFUSALS = {
 }
 
 router = Router(tags=["uploads"])
+
+
+class TokenRequest(HttpRequest):
+    auth: Token
+
+
+class ApiToken(HttpBearer):
+    def __init__(self, admit: Callable[[HttpRequest, Token], None] | None = None) -> None:
+        """`admit` runs here because ninja reads the form before it calls a view."""
+        super().__init__()
+        self._admit = admit
+
+    def authenticate(self, request: HttpRequest, token: str) -> Token:
+        known = tokens.authenticate(token.strip())
+        if self._admit:
+            self._admit(request, known)
+        return known
 
 
 class UploadForm(Schema):
@@ -60,9 +87,10 @@ class UploadForm(Schema):
 
 
 def _admit(request: HttpRequest, token: Token) -> None:
+    """Checks the right to upload before any of the body is read."""
     assert request.resolver_match
-    check_right(token, request.resolver_match.kwargs["slug"])
-    read_form(request, list(UploadForm.model_fields))
+    _check_right(token, request.resolver_match.kwargs["slug"])
+    _read_form(request, list(UploadForm.model_fields))
 
 
 def _responses(successes: dict[int, str], *refusals: int) -> dict[str, Any]:
@@ -127,6 +155,39 @@ def compare_upload(request: TokenRequest, id: str, against: str = "") -> HttpRes
         raise BadParameter("The parameter 'against' is missing. Give a profile's ID.")
     change = change_against(upload, against).model_dump(mode="json")
     return JsonResponse(change, headers={"Cache-Control": PRIVATE})
+
+
+def _check_right(token: Token, slug: str) -> None:
+    is_open = Q(versions__visibility__in=ADDRESSED)
+    known = Suite.objects.filter(is_open | Q(pk__in=suites_entrusted_to(token.user)))
+    suite = known.filter(slug=slug).first() if storable(slug) else None
+    if suite is None:
+        raise HttpError(HTTPStatus.NOT_FOUND, "There is no such suite.")
+    tokens.check_scope(token, suite)
+
+
+def _read_form(request: HttpRequest, fields: Collection[str]) -> None:
+    """What is not understood is refused: a misspelt `dry_run` must not publish."""
+    if "Transfer-Encoding" in request.headers or not request.META.get("CONTENT_LENGTH"):
+        cause = "Send the body with a Content-Length, not in chunks."
+        raise HttpError(HTTPStatus.LENGTH_REQUIRED, cause)
+    if request.content_type != "multipart/form-data":
+        raise Refused("Send the body as multipart/form-data, with the results in the field `file`.")
+    request.encoding = "utf-8"
+    if request.GET:
+        raise Refused("Send options as form fields, not in the address.")
+    request.upload_handlers = [CountingUploadHandler(request, admitted=True)]
+    try:
+        texts, files = request.POST, request.FILES
+    except UnreadablePostError:
+        raise
+    except OSError as error:
+        raise StoreUnavailable(error) from error
+    if unknown := [name for name in texts if name not in {"file", *fields}]:
+        known = ", ".join(["file", *fields])
+        raise Refused(f"There is no field {quoted(unknown[0])}. The fields are: {known}.")
+    if set(files) - {"file"} or len(files.getlist("file")) > 1:
+        raise Refused("Send one file, in the field `file`.")
 
 
 def _find(token: Token, public_id: str) -> Upload:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from django.http import Http404
 
+from heldout.boards.wording import CAUSES, REASONS
 from heldout.formats.records import Cause, Outcome, Reason
 from heldout.suites.answers import AMBIGUOUS, AnswerKeys
 from heldout.traces.model import Changes, RecordChanges, Trace, TraceStep, prompt_of, table
@@ -13,7 +14,6 @@ from heldout.traces.spool import unpacked
 from leaderboard.attempts.run_access import RunAccess
 from leaderboard.attempts.steps import Block, block
 from leaderboard.diagnostics.cheats import CheatFlag, cheat_flags
-from leaderboard.pages.outcomes import CAUSES, REASONS
 from runs.ledger.withdrawing import Departure, departure_of
 from runs.models import Attempt, Run
 from runs.traces import stored_trace

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 from django import forms
 
+from heldout.boards.wording import CAUSES
 from heldout.formats.records import Cause, Outcome
 from leaderboard.attempts.details import AttemptDetails, ExpectedAnswer
-from leaderboard.pages.outcomes import CAUSES
 from runs.corrections.attempts import (
     fail_as_cheat,
     label_attempt,

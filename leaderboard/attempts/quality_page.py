@@ -11,6 +11,7 @@ from django.views.decorators.http import require_safe
 from heldout.boards.analysis.quality import FINDINGS, FLAKY, TaskQuality
 from heldout.boards.refusals import NotShown
 from heldout.stats.items import FEWEST_PROFILES
+from leaderboard.boards.links import board_url
 from leaderboard.boards.selection import Selection, resolve, suite_state
 from leaderboard.diagnostics.task_quality import (
     context_reading,
@@ -18,7 +19,6 @@ from leaderboard.diagnostics.task_quality import (
     origins_of,
     quality_of,
 )
-from leaderboard.pages.links import board_url
 from leaderboard.portal.private_pages import is_owner, signed_in
 
 TASKS_A_PAGE = 100

@@ -5,10 +5,10 @@ from urllib.parse import urlencode
 
 from django.db.models import Q, QuerySet
 
+from heldout.boards.wording import CAUSES
 from heldout.formats.records import Cause, Outcome
 from leaderboard.attempts.run_access import RunAccess
 from leaderboard.diagnostics.cheats import CheatFlag, cheat_flags
-from leaderboard.pages.outcomes import CAUSES
 from runs.models import Attempt, Run
 from runs.traces import AttemptPlace
 from tasks.models import VersionTask

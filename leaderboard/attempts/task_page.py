@@ -21,9 +21,9 @@ from leaderboard.attempts.run_access import access_to
 from leaderboard.attempts.steps import block, page_with
 from leaderboard.boards.build import board_in_view
 from leaderboard.boards.gate import admit
+from leaderboard.boards.links import board_url
 from leaderboard.boards.selection import Selection, SuiteState, resolve
 from leaderboard.diagnostics.cheats import cheat_flags
-from leaderboard.pages.links import board_url
 from leaderboard.portal.private_pages import is_owner, private, signed_in
 from runs.models import Attempt, Run
 from runs.traces import ANSWER_LENGTH, traces_of

@@ -1,27 +1,37 @@
-"""Builds a Board from the stored totals, with the same few queries whatever its size."""
+"""Builds boards from the stored totals, and caches them and their summaries.
 
+A build takes the same few queries whatever the board's size.
+"""
+
+import logging
+from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from threading import Condition
 from typing import cast
 
 from cachetools import LRUCache, cached
+from django.db import Error
 
 from heldout.boards.analysis.compare import place_of
+from heldout.boards.analysis.overview import Summary, summary_of
 from heldout.boards.assemble import BoardParts, assemble_board
 from heldout.boards.flags import Flag
 from heldout.boards.tasks import in_category
 from heldout.boards.totals import CellTotals
-from heldout.boards.values import Board
+from heldout.boards.values import OPERATOR, Board, Provenance
 from leaderboard.boards.profiles import public_profiles
-from leaderboard.boards.provenance import provenance_by_profile
 from leaderboard.boards.selection import Selection, SuiteState, resolve
 from leaderboard.boards.tasks import load_tasks, tasks_set_aside
+from runs.ledger.comparability import ran_with
 from runs.ledger.prices import prices_at
 from runs.ledger.totals import cells_by_profile, load_answer_key_totals
-from runs.models import Profile
+from runs.models import Profile, Run
 from tasks.embargo import embargo_on
-from tasks.models import PrivateSpan
+from tasks.models import PrivateSpan, SuiteVersion
+
+logger = logging.getLogger(__name__)
+
 
 # Generous guesses at the memory of one row or a board's own texts, and of one task.
 OBJECT_BYTES, TASK_BYTES = 3000, 600
@@ -107,7 +117,7 @@ def board_and_flags(
         set_aside=tasks_set_aside(version, revision),
         totals=stored,
         profiles=public_profiles(Profile.objects.filter(pk__in=list(stored))),
-        provenance=provenance_by_profile(version, revision),
+        provenance=_provenance_by_profile(version, revision),
         by_answer_key=load_answer_key_totals(version, revision) if shows_keys else (),
         dismissed=set(version.dismissals.filter(since__lte=revision).values_list("task", "kind")),
         embargo=embargo,
@@ -118,3 +128,71 @@ def board_and_flags(
         visibility="private" if was_private else version.visibility,  # type: ignore[arg-type]
     )
     return assemble_board(parts, selection.category, selection.attempts)
+
+
+@cached(LRUCache(96 * 2**20, lambda it: (1 + len(it.rows)) * OBJECT_BYTES), condition=Condition())
+def cached_summary(selection: Selection, state: SuiteState) -> Summary:
+    return summary_of(cached_board(selection, state))
+
+
+def last_with_results(board: Summary, state: SuiteState) -> Summary | None:
+    """For an empty board, the newest earlier version that is not."""
+    earlier = () if board.rows else board.versions[: board.versions.index(board.version)]
+    found = (summary_if_sound(Selection(board.slug, label), state) for label in reversed(earlier))
+    return next((each for each in found if each and each.rows), None)
+
+
+def summary_if_sound(selection: Selection, state: SuiteState) -> Summary | None:
+    """One board that cannot be built must not take a list of them with it."""
+    try:
+        return cached_summary(selection, state)
+    except Error:
+        raise
+    except Exception:
+        logger.exception("The board %s cannot be built", selection.slug)
+        return None
+
+
+def summaries_of(states: Mapping[str, SuiteState]) -> tuple[list[Summary], list[str]]:
+    """Those with results first, by title; and the slugs of any that cannot be built."""
+    found = {slug: summary_if_sound(Selection(slug), state) for slug, state in states.items()}
+    shown = (last_with_results(it, states[slug]) or it for slug, it in found.items() if it)
+    sound = sorted(shown, key=lambda it: (not it.rows, it.title.casefold()))
+    return sound, [slug for slug, summary in found.items() if summary is None]
+
+
+def _provenance_by_profile(version: SuiteVersion, revision: int) -> dict[str, Provenance]:
+    """A run that came in several uploads is one run, and is verified once all its parts are."""
+    parts = Run.objects.filter(entry__version=version).at(revision)
+    submitters: dict[str, set[str]] = defaultdict(set)
+    verified: dict[str, dict[int, bool]] = defaultdict(dict)
+    reported: dict[str, set[int]] = defaultdict(set)
+    unchecked: dict[str, set[int]] = defaultdict(set)
+    checked = set()
+    for profile, submitter, by_owner, pk, first, since in parts.values_list(
+        *("entry__profile", "upload__submitter__username", "upload__by_owner"),
+        *("pk", "continues", "verified_since"),
+    ):
+        submitters[profile].add(submitter or OPERATOR)
+        own, run = verified[profile], first or pk
+        is_verified = since is not None and since <= revision
+        own[run] = own.get(run, True) and is_verified
+        if is_verified:
+            checked.add(profile)
+        if not by_owner:
+            reported[profile].add(run)
+        if not (by_owner or is_verified):
+            unchecked[profile].add(run)
+    mixed = {profile for profile, own in ran_with(parts).items() if own.is_mixed}
+    found: dict[str, Provenance] = defaultdict(Provenance)
+    for profile, own in verified.items():
+        found[profile] = Provenance(
+            tuple(sorted(submitters[profile])),
+            runs=len(own),
+            verified_runs=sum(own.values()),
+            owner_runs=len(own) - len(reported[profile]),
+            has_verified=profile in checked,
+            reported_runs=len(unchecked[profile]),
+            mixed_conditions=profile in mixed,
+        )
+    return found

@@ -1,4 +1,4 @@
-"""A suite's journal as the public may know it."""
+"""A suite's journal as the public may know it, and where a board's carried attempts come from."""
 
 import json
 import math
@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+import numpy as np
+
 from heldout.boards.refusals import NotFound
-from heldout.boards.values import OPERATOR, Board
+from heldout.boards.values import OPERATOR, Board, Row
 from leaderboard.boards.selection import SuiteState
 from runs.access.visibility import private_profiles
 from runs.models import JournalLine, Profile
 from tasks.embargo import embargo_on
-from tasks.models import Suite, SuiteVersion
+from tasks.models import Suite, SuiteVersion, VersionTask
 
 EVENTS_PER_PAGE = 50
 SHOWN_CORRECTIONS = 5
@@ -54,6 +56,15 @@ class History:
     has_private_revisions: bool = False
 
 
+@dataclass(frozen=True)
+class CarryNotice:
+    source: str
+    # Public IDs.
+    changed: list[str]
+    # Each row that lacks tasks, how many, and their IDs unless there is an embargo.
+    to_run: list[tuple[Row, int, list[str]]]
+
+
 def load_history(slug: str, state: SuiteState, page: int) -> History:
     lines = state.lines(slug).order_by("-revision")
     pages = math.ceil(lines.count() / EVENTS_PER_PAGE)
@@ -89,6 +100,26 @@ def later_corrections(board: Board, state: SuiteState) -> list[tuple[int, int]]:
     made = {state.opens_at(version, n) for n in lines.values_list("revision", flat=True)}
     revisions = sorted(made)[:SHOWN_CORRECTIONS]
     return [(n, 1 + later.filter(revision__gt=n).count() // EVENTS_PER_PAGE) for n in revisions]
+
+
+def carried_by(board: Board) -> CarryNotice | None:
+    own = {"version__suite__slug": board.slug, "version__label": board.version}
+    lines = JournalLine.objects.filter(
+        **own, action=JournalLine.Action.CARRIED, revision__lte=board.revision
+    )
+    if len(board.versions) == 1 or not (details := lines.values_list("details", flat=True).first()):
+        return None
+    if details["source"] not in board.versions:
+        return None
+    marked = VersionTask.objects.filter(**own, changed=True).at(board.revision)
+    changed = set(marked.values_list("task__public_id", flat=True))
+    ids = np.array([task.id for task in board.tasks], object)
+    to_run = []
+    for place, row in enumerate(board.rows):
+        if not row.profile.retired and row.tasks < len(ids):
+            lacking = ids[board.evidence.pick([place]).matrices().kept[0] == 0]
+            to_run.append((row, len(lacking), [] if board.embargoed else lacking.tolist()))
+    return CarryNotice(details["source"], [each for each in ids if each in changed], to_run)
 
 
 def _event(line: Mapping[str, Any], hidden: set[str], *, embargoed: bool) -> Event:

@@ -18,8 +18,8 @@ def say_if_private(version: "SuiteVersion") -> None:
     """No list shows a private board, so nothing else would lead its owner there."""
     from django.conf import settings
 
+    from leaderboard.boards.links import board_url
     from leaderboard.boards.selection import Selection
-    from leaderboard.pages.links import board_url
 
     if version.visibility == "private":
         slug = version.suite.slug

@@ -11,10 +11,9 @@ from heldout.boards.values import Board, Row
 from leaderboard.boards.build import cached_board
 from leaderboard.boards.gate import admit
 from leaderboard.boards.selection import Selection, SuiteState
-from leaderboard.page_cache import cached_response
-from leaderboard.pages.errors import public_page
-from leaderboard.pages.rendering import render_page
 from leaderboard.pictures.canvas import NOT_IN_XML
+from leaderboard.rendering.errors import public_page
+from leaderboard.rendering.page_cache import cached_response, render_page
 
 PADDING = 7
 

@@ -1,17 +1,30 @@
+"""Categories: every profile's rate in every category."""
+
 from functools import partial
 
 from django.http import HttpRequest, HttpResponse
 
-from heldout.boards.analysis.categories import Category, category_table
+from heldout.boards.analysis.categories import Categories, Category, category_table
 from heldout.boards.analysis.view import paging_of
 from heldout.stats.arrays import TOLERANCE
+from leaderboard.boards.links import board_url, data_links
 from leaderboard.boards.selection import Selection, asked_page
-from leaderboard.pages.errors import public_page
-from leaderboard.pages.layout import View, board_page
-from leaderboard.pages.links import board_url, data_links
-from leaderboard.pages.page_links import page_links
+from leaderboard.rendering.endpoints import TableView
+from leaderboard.rendering.errors import public_page
+from leaderboard.rendering.layout import View, board_page, page_links
 
 PAGE_SIZES = {"category_page": 12, "profile_page": 50}
+
+
+CATEGORIES = TableView(
+    "categories",
+    "Every profile's rate in every category",
+    Categories,
+    category_table,
+    rows=lambda table: (
+        {"category": it.name} | dict(row) for it in table.categories for row in it.rows
+    ),
+)
 
 
 @public_page

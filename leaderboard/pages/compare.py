@@ -1,12 +1,17 @@
+"""Compare: one profile against another, or the effect of each setting."""
+
 from dataclasses import replace
 from functools import partial
 from html import escape
+from itertools import islice
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.safestring import SafeString
+from ninja import Field, Query
 
 from heldout.boards import wording
 from heldout.boards.analysis.compare import (
+    Comparison,
     Difference,
     DifferingUnit,
     PairedUsage,
@@ -14,40 +19,118 @@ from heldout.boards.analysis.compare import (
     place_of,
     units_won,
 )
-from heldout.boards.analysis.effects import MAIN_SETTINGS, PAIRS_ON_A_PAGE, Effect, paired_effects
+from heldout.boards.analysis.effects import (
+    MAIN_SETTINGS,
+    PAIRS_ON_A_PAGE,
+    Effect,
+    Effects,
+    paired_effects,
+)
+from heldout.boards.analysis.helped import aid_pairs, what_helped
 from heldout.boards.analysis.listing import Listing
-from heldout.boards.analysis.plan import plan_for
+from heldout.boards.analysis.plan import Plan, plan_for
 from heldout.boards.notation import percent
+from heldout.boards.refusals import BadParameter
 from heldout.boards.values import Board, Row
 from heldout.stats import ALPHA
 from heldout.stats.power import MOST_REPEATS
+from leaderboard.boards.links import STATIC_BUILD, board_url
 from leaderboard.boards.profiles import details_by_profile
 from leaderboard.boards.selection import Selection, asked_page
-from leaderboard.pages.board_notes import helped_section
-from leaderboard.pages.errors import public_page
-from leaderboard.pages.layout import View, board_page
-from leaderboard.pages.links import STATIC_BUILD, board_url
-from leaderboard.pages.page_links import page_links
-from leaderboard.pages.ranking import prices_of
+from leaderboard.rendering.endpoints import (
+    BoardQuery,
+    ListedQuery,
+    PageNumber,
+    board_json,
+    endpoint,
+)
+from leaderboard.rendering.errors import public_page
+from leaderboard.rendering.layout import View, board_page, page_links
+from leaderboard.rendering.ranking_table import prices_of
 
 MEASURES = {"Tokens": "tokens", "Time": "wall_seconds", "Cost": "cost_with_estimates"}
-# On each side. The table has the rest.
+# How many of the tasks that one side wins are listed. The per-task table has the rest.
 MOST_LISTED = 1000
 # A plot of differences reaches this far to either side of zero: the first that holds them all.
-REACHES = (0.05, 0.1, 0.25, 0.5, 1.0)
+AXIS_LIMITS = (0.05, 0.1, 0.25, 0.5, 1.0)
+
+
+class PairQuery(BoardQuery):
+    a: str = Field("", description="Required: the ID of the profile whose side is taken.")
+    b: str = Field("", description="Required: the ID of the other profile.")
+
+
+class EffectsQuery(ListedQuery):
+    setting: str = Field("", description="List all the pairs of this setting, page by page.")
+    page: PageNumber = Field(default_factory=str, description="Needs `setting`.")
 
 
 @public_page
 def compare(request: HttpRequest, slug: str) -> HttpResponse:
     chosen = {side: request.GET[side] for side in "ab" if request.GET.get(side)}
     if len(chosen) == 2:
-        return board_page(request, slug, "compare", "compare.html", partial(_pair, chosen))
+        return board_page(request, slug, "compare", "compare.html", partial(_pair_context, chosen))
     setting, page = request.GET.get("setting") or None, asked_page(request.GET)
-    context = partial(_effects, chosen, setting, page)
+    context = partial(_effects_context, chosen, setting, page)
     return board_page(request, slug, "compare", "effects.html", context, setting=setting, page=page)
 
 
-def _pair(chosen: dict[str, str], view: View) -> dict[str, object]:
+@endpoint(
+    "/boards/{slug}/compare",
+    "compare",
+    "One profile against another",
+    Comparison,
+    may_withhold=True,
+)
+def compare_json(request: HttpRequest, slug: str, query: Query[PairQuery]) -> HttpResponseBase:
+    key = ("compare", *_both_ids(query))
+    return board_json(
+        request,
+        slug,
+        lambda board: compare_profiles(board.whole, query.a, query.b, details_by_profile),
+        key,
+    )
+
+
+@endpoint(
+    "/boards/{slug}/plan",
+    "plan",
+    "What it would take to tell two profiles apart",
+    Plan,
+    may_withhold=True,
+)
+def plan_json(request: HttpRequest, slug: str, query: Query[PairQuery]) -> HttpResponseBase:
+    key = ("plan", *_both_ids(query))
+    return board_json(request, slug, lambda board: plan_for(board.whole, query.a, query.b), key)
+
+
+@endpoint(
+    "/boards/{slug}/effects", "effects", "Pairs of profiles that differ in one setting", Effects
+)
+def effects_json(request: HttpRequest, slug: str, query: Query[EffectsQuery]) -> HttpResponseBase:
+    setting, page = query.setting or None, asked_page(vars(query))
+    key = ("effects", setting, page)
+    return board_json(
+        request,
+        slug,
+        lambda board: paired_effects(board, details_by_profile, setting, page),
+        key,
+    )
+
+
+def helped_section(board: Board, selection: Selection, most: int) -> dict[str, object]:
+    """The first few pairs that differ in context, instructions or MCP tools."""
+    board = board.in_rank_order
+    found = what_helped(board, aid_pairs(board, details_by_profile), wording.short_names(board))
+    lines = [
+        (each, board_url(selection, "compare", a=each.difference.a, b=each.difference.b))
+        for each in islice(found, most)
+    ]
+    more = next(found, None) and board_url(replace(selection, a=None, b=None), "compare")
+    return {"lines": lines, "more_url": more}
+
+
+def _pair_context(chosen: dict[str, str], view: View) -> dict[str, object]:
     # A filter narrows the choice of a pair, and does not undo one.
     board, selection = view.board.whole, view.selection
     pair = compare_profiles(board, chosen["a"], chosen["b"], details_by_profile)
@@ -73,13 +156,13 @@ def _pair(chosen: dict[str, str], view: View) -> dict[str, object]:
         "ahead": a if pair.verdict == "ahead" else b,
         "name_a": names[pair.a],
         "name_b": names[pair.b],
-        "reach": _reach([pair]),
+        "reach": _axis_limit([pair]),
         "test_holds": pair.p_value < ALPHA,
         "has_groups": any(task.group for task in board.tasks),
         "usage": _usage(pair),
         "has_usage": any((used.a, used.b) != (None, None) for *_, used in _usage(pair)),
         "differing": [
-            (side, len(units), _chips(units[:MOST_LISTED], side, selection))
+            (side, len(units), _task_links(units[:MOST_LISTED], side, selection))
             for side, units in (("A", won), ("B", lost))
             if units
         ],
@@ -92,7 +175,7 @@ def _pair(chosen: dict[str, str], view: View) -> dict[str, object]:
     }
 
 
-def _chips(units: list[DifferingUnit], side: str, selection: Selection) -> SafeString:
+def _task_links(units: list[DifferingUnit], side: str, selection: Selection) -> SafeString:
     def chip(unit: DifferingUnit) -> str:
         links = (
             f'<a href="{escape(board_url(selection, "task", id))}">{id}</a>' for id in unit.tasks
@@ -104,12 +187,12 @@ def _chips(units: list[DifferingUnit], side: str, selection: Selection) -> SafeS
     return SafeString("".join(map(chip, units)))
 
 
-def _effects(
+def _effects_context(
     chosen: dict[str, str], setting: str | None, page: int, view: View
 ) -> dict[str, object]:
     board, selection, _ = view
     effects = paired_effects(board, details_by_profile, setting, page).effects
-    reach = _reach([pair for effect in effects for pair in effect.pairs])
+    reach = _axis_limit([pair for effect in effects for pair in effect.pairs])
     return {
         **_picker(chosen, board, selection),
         "setting": setting,
@@ -185,6 +268,13 @@ def _usage(pair: Difference) -> list[tuple[str, str, PairedUsage]]:
     return [(label, name, vars(pair)[name]) for label, name in MEASURES.items()]
 
 
-def _reach(pairs: list[Difference]) -> float:
+def _axis_limit(pairs: list[Difference]) -> float:
     ends = [abs(end) for pair in pairs for end in (*(pair.interval or ()), pair.difference or 0)]
-    return next((reach for reach in REACHES if reach >= max(ends, default=0)), REACHES[-1])
+    return next((reach for reach in AXIS_LIMITS if reach >= max(ends, default=0)), AXIS_LIMITS[-1])
+
+
+def _both_ids(query: PairQuery) -> tuple[str, str]:
+    for name, profile_id in (("a", query.a), ("b", query.b)):
+        if not profile_id:
+            raise BadParameter(f"The parameter '{name}' is missing. Give two profile IDs, a and b.")
+    return query.a, query.b

@@ -1,4 +1,4 @@
-"""A suite's history, as a page and as an Atom feed."""
+"""A suite's history, as a page, as JSON and as an Atom feed."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,22 +7,24 @@ from html import escape, unescape
 from uuid import NAMESPACE_URL, uuid5
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.template.loader import render_to_string
 from django.utils.feedgenerator import Atom1Feed
 from django.utils.html import strip_tags
+from pydantic import TypeAdapter
 
 from heldout.boards import wording
 from leaderboard.boards.build import cached_board
 from leaderboard.boards.gate import admit
 from leaderboard.boards.history import Event, History, load_history
+from leaderboard.boards.links import STATIC_BUILD, absolute, board_url
 from leaderboard.boards.profiles import public_profiles
 from leaderboard.boards.selection import Selection, SuiteState, asked_page
-from leaderboard.page_cache import cached_response
-from leaderboard.pages.errors import public_page
-from leaderboard.pages.layout import View, board_page
-from leaderboard.pages.links import STATIC_BUILD, absolute, board_url
 from leaderboard.pictures.canvas import NOT_IN_XML
+from leaderboard.rendering.endpoints import Endpoint, Problem
+from leaderboard.rendering.errors import public_page
+from leaderboard.rendering.layout import View, board_page
+from leaderboard.rendering.page_cache import cached_response
 from runs.models import Profile
 
 
@@ -40,6 +42,29 @@ def history(request: HttpRequest, slug: str) -> HttpResponse:
         }
 
     return board_page(request, slug, "history", "history.html", context, page=page)
+
+
+def _history_json(
+    request: HttpRequest, slug: str, page: int = 1, version: str = ""
+) -> HttpResponseBase:
+    """With the `version` of one that is private or unlisted, its revisions are listed too."""
+    _, state = admit(request, slug)
+    return cached_response(
+        request,
+        ("history.json", slug, page, state),
+        lambda: TypeAdapter(History).dump_json(load_history(slug, state, page)),
+        "application/json",
+    )
+
+
+history_json = Endpoint(
+    "/boards/{slug}/history",
+    "history",
+    "A suite's revisions, newest first",
+    {200: History, 404: Problem, 422: Problem},
+    _history_json,
+    answers_head=False,
+)
 
 
 @public_page

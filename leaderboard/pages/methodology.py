@@ -1,10 +1,11 @@
+"""The methodology page, made from docs/methodology.md."""
+
 from django.http import HttpRequest, HttpResponse
 from django.utils.text import slugify
 from markdown_it import MarkdownIt
 
-from leaderboard.page_cache import cached_response
-from leaderboard.pages.errors import public_page
-from leaderboard.pages.rendering import render_page
+from leaderboard.rendering.errors import public_page
+from leaderboard.rendering.page_cache import cached_response, render_page
 from leaderboard.web.paths import RESOURCES
 
 

@@ -1,39 +1,23 @@
+"""Outcomes: how each profile's attempts ended, and why."""
+
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from django.http import HttpRequest, HttpResponse
 
-from heldout.boards.analysis.outcomes import NOT_GIVEN, OutcomeRow, outcomes_of
+from heldout.boards.analysis.outcomes import OutcomeRow, Outcomes, outcomes_of
 from heldout.boards.values import Row
-from leaderboard.pages.errors import public_page
-from leaderboard.pages.layout import View, board_page
-from leaderboard.pages.links import data_links
+from heldout.boards.wording import CAUSES, NOT_GIVEN, REASONS
+from leaderboard.boards.links import data_links
+from leaderboard.rendering.endpoints import TableView
+from leaderboard.rendering.errors import public_page
+from leaderboard.rendering.layout import View, board_page
 
-# Each word of the vocabulary: its name on the page, and what it means.
-CAUSES = {
-    "wrong_result": ("wrong result", "The work was finished, but it was not right."),
-    "stale_knowledge": ("out-of-date knowledge", "It relied on something that has since changed."),
-    "asked_first": ("asked first", "It stopped to ask a question instead of doing the task."),
-    "timeout": ("ran out of time", "It had not finished within the task’s limit."),
-    "tool_use": ("misused a tool", "It called a tool wrongly, or not at all."),
-    "grader_mismatch": (
-        "grader mismatch",
-        "The submitter holds that the work was right, and the grader wrong.",
-    ),
-    "cheated": ("cheated", "It used the grader, the solution or the answers to pass."),
-    "other": ("another cause", ""),
-    NOT_GIVEN: ("no cause given", ""),
-}
-REASONS = {
-    "budget": ("budget ran out", "The run reached a limit on its spending."),
-    "provider": ("provider refused", "The model’s provider gave an error or no answer."),
-    "infrastructure": ("infrastructure broke", "The machinery around the agent failed."),
-    "grader": ("grader broke", "The grader could not reach a verdict."),
-    "other": ("another reason", ""),
-    NOT_GIVEN: ("no reason given", ""),
-}
 Words = Mapping[str, tuple[str, str]]
+
+
+OUTCOMES = TableView("outcomes", "Attempts by outcome, cause and reason", Outcomes, outcomes_of)
 
 
 class Share(NamedTuple):

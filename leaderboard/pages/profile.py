@@ -1,22 +1,29 @@
+"""One profile: its settings, its results on every board, and its runs."""
+
+import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from ninja import Field, Query
+from pydantic_core import to_json
 
 from heldout.boards.analysis.overview import Summary
 from heldout.boards.analysis.runs import ProfileRuns, PublicRun
 from heldout.boards.analysis.settings import as_text
+from heldout.boards.refusals import NotFound
 from heldout.boards.values import PublicProfile, Row
-from leaderboard.boards.gate import admit_to_profile
+from heldout.suites.documents import NAME_PATTERN
+from leaderboard.boards.build import summary_if_sound
+from leaderboard.boards.gate import admit, admit_to_profile
+from leaderboard.boards.links import board_url, to_copy
 from leaderboard.boards.profiles import details_of, find_profile
 from leaderboard.boards.runs import runs_of
-from leaderboard.boards.selection import Selection, SuiteState
-from leaderboard.boards.summaries import summary_if_sound
-from leaderboard.page_cache import cached_response
-from leaderboard.pages.errors import public_page
-from leaderboard.pages.links import board_url, to_copy
-from leaderboard.pages.ranking import prices_of
-from leaderboard.pages.rendering import render_page
+from leaderboard.boards.selection import Selection, SuiteState, asked_page
+from leaderboard.rendering.endpoints import BoardQuery, PageNumber, endpoint
+from leaderboard.rendering.errors import public_page
+from leaderboard.rendering.page_cache import cached_response, render_page
+from leaderboard.rendering.ranking_table import prices_of
 from tasks.models import SuiteVersion
 
 
@@ -56,11 +63,32 @@ class BoardResult(NamedTuple):
         return Selection(self.board.slug)
 
 
+class RunsQuery(BoardQuery):
+    page: PageNumber = Field(default_factory=str)
+
+
 @public_page
 def profile(request: HttpRequest, profile_id: str) -> HttpResponse:
     states, found = admit_to_profile(request, profile_id), find_profile(profile_id)
     key = ("profile", found, *states.items())
     return cached_response(request, key, lambda: _render(found, states))
+
+
+@endpoint(
+    "/boards/{slug}/profiles/{profile_id}/runs", "runs", "One profile's runs over time", ProfileRuns
+)
+def runs_json(
+    request: HttpRequest, slug: str, profile_id: str, query: Query[RunsQuery]
+) -> HttpResponseBase:
+    selection, state = admit(request, slug)
+    key = (selection.whole, state, profile_id, asked_page(vars(query)))
+
+    def render() -> bytes:
+        if not (found := re.fullmatch(NAME_PATTERN, profile_id) and runs_of(*key)):
+            raise NotFound("This board has no run of such a profile.")
+        return to_json(found) + b"\n"
+
+    return cached_response(request, ("runs.json", *key), render, "application/json")
 
 
 def _render(profile: PublicProfile, states: Mapping[str, SuiteState]) -> bytes:

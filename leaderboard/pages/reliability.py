@@ -1,21 +1,34 @@
+"""Reliability: how often a profile passes a task every time, with pass^k and pass@k."""
+
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from django.http import HttpRequest, HttpResponse
 
 from heldout.boards import notation
-from heldout.boards.analysis.reliability import ReliabilityRow, reliability_of
+from heldout.boards.analysis.reliability import Reliability, ReliabilityRow, reliability_of
 from heldout.boards.values import Board, Row
-from leaderboard.pages.errors import public_page
-from leaderboard.pages.layout import View, board_page
-from leaderboard.pages.links import data_links
-from leaderboard.pages.ranking import prices_of
-from leaderboard.pictures.curves import curves_stand_in
+from leaderboard.boards.links import data_links
+from leaderboard.pictures.axes import Axis, Plane, rate_axis
+from leaderboard.pictures.canvas import PAGE, Canvas
+from leaderboard.rendering.endpoints import TableView
+from leaderboard.rendering.errors import public_page
+from leaderboard.rendering.layout import View, board_page
+from leaderboard.rendering.ranking_table import prices_of
 from leaderboard.templatetags.charts import holder, labels_of
 
 # More cannot be told apart. A visitor ticks others to draw those.
 MOST_CURVES = 12
 LARGEST_DRAWN_K = 50
 MOST_COLUMNS = 6
+
+
+RELIABILITY = TableView(
+    "reliability",
+    "Tasks passed every attempt, pass^k, pass@k and cost per pass",
+    Reliability,
+    reliability_of,
+)
 
 
 class ReliabilityLine(NamedTuple):
@@ -76,6 +89,19 @@ def _chart(lines: list[ReliabilityLine], name: str, field: str, symbol: str, boa
         return {**labels_of(board, line.row), "rates": rates, "details": details}
 
     curves = [curve(line) for line in lines]
-    picture = curves_stand_in([(each["rates"], each["colour"]) for each in curves])
+    picture = _stand_in([(each["rates"], each["colour"]) for each in curves])
     label = f"{symbol}k against k. The table below holds the figures."
     return holder(f"{name}-chart", "curves", label, picture, {"curves": curves})
+
+
+def _stand_in(curves: Sequence[tuple[Sequence[float], int]]) -> str:
+    """Shown until Plotly has loaded. A curve is its rates from k = 1, and its colour's number."""
+    canvas, largest = Canvas(560, 320, PAGE), max(len(rates) for rates, _ in curves)
+    ticks = [(float(k), str(k)) for k in range(1, largest + 1, -(-largest // 10))]
+    plane = Plane(
+        Axis("Attempts (k)", 0.85, largest + 0.15, ticks), rate_axis("", [0, 1]), 44, 8, 548, 276
+    )
+    plane.draw(canvas, 13)
+    for rates, colour in curves:
+        canvas.line([plane.at(k, rate) for k, rate in enumerate(rates, 1)], PAGE.palette[colour], 2)
+    return canvas.svg()

@@ -1,7 +1,10 @@
+"""One task: each profile's result on it, and its attempts."""
+
 from dataclasses import replace
 from functools import partial
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from ninja import Field, Query
 
 from heldout.boards.analysis.task import (
     ATTEMPTS_ON_A_PAGE,
@@ -11,12 +14,12 @@ from heldout.boards.analysis.task import (
 )
 from heldout.boards.analysis.view import paging_of
 from heldout.boards.values import Board
-from leaderboard.boards.attempts import attempts_at_task
+from leaderboard.boards.links import STATIC_BUILD, board_url
 from leaderboard.boards.selection import Selection, asked_page
-from leaderboard.pages.errors import public_page
-from leaderboard.pages.layout import View, board_page
-from leaderboard.pages.links import STATIC_BUILD, board_url
-from leaderboard.pages.page_links import page_links
+from leaderboard.boards.tasks import attempts_at_task
+from leaderboard.rendering.endpoints import ListedQuery, PageNumber, board_json, endpoint
+from leaderboard.rendering.errors import public_page
+from leaderboard.rendering.layout import View, board_page, page_links
 
 PROFILES_ON_A_PAGE = 25
 ATTEMPTS_IN_A_FILE = 1000
@@ -28,11 +31,35 @@ COLUMNS = (
 )
 
 
+class TaskQuery(ListedQuery):
+    page: PageNumber = Field(default_factory=str, description="The page of the attempts.")
+
+
 @public_page
 def task(request: HttpRequest, slug: str, task_id: str) -> HttpResponse:
     pages = {name: asked_page(request.GET, name) for name in ("page", "profile_page")}
     context = partial(_context, task_id, pages)
     return board_page(request, slug, "task", "task.html", context, task_id, **pages)
+
+
+@endpoint(
+    "/boards/{slug}/tasks/{task_id}",
+    "task",
+    "One task's cells and attempts",
+    TaskResults,
+    may_withhold=True,
+)
+def task_json(
+    request: HttpRequest, slug: str, task_id: str, query: Query[TaskQuery]
+) -> HttpResponseBase:
+    page = asked_page(vars(query))
+    key = ("task", task_id, page)
+    return board_json(
+        request,
+        slug,
+        lambda board: task_results(board, task_id, attempts_at_task, page),
+        key,
+    )
 
 
 def _context(task_id: str, pages: dict[str, int], view: View) -> dict[str, object]:

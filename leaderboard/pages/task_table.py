@@ -1,24 +1,28 @@
-"""The per-task breakdown: a table that is paged both ways, and a heatmap that leads into it."""
+"""Every cell of a board: a table paged both ways, a heatmap that leads into it, and downloads."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from html import escape
-from typing import NamedTuple
+from typing import Any, NamedTuple, get_type_hints
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.safestring import SafeString
+from pydantic import create_model
 
 from heldout.boards import wording
 from heldout.boards.analysis.task import hardest_first
 from heldout.boards.analysis.view import paging_of
+from heldout.boards.attempts import PublicAttempt
+from heldout.boards.document import CELL_COLUMNS
 from heldout.boards.refusals import BadParameter
-from heldout.boards.values import Cell, PublicTask, Row, cell_at
+from heldout.boards.values import Board, Cell, PublicTask, Row, cell_at
+from leaderboard.boards.links import board_url
 from leaderboard.boards.selection import asked_page
-from leaderboard.pages.errors import public_page
-from leaderboard.pages.layout import View, board_page
-from leaderboard.pages.links import board_url
-from leaderboard.pages.page_links import PageLinks, page_links
+from leaderboard.exports import ExportTable, as_json, attempts_table, cells_table
+from leaderboard.rendering.endpoints import Endpoint, csv_download, download
+from leaderboard.rendering.errors import public_page
+from leaderboard.rendering.layout import PageLinks, View, board_page, page_links
 
 TASKS_A_PAGE = 25
 PROFILES_A_PAGE = 12
@@ -81,6 +85,29 @@ def tasks(request: HttpRequest, slug: str) -> HttpResponse:
     return board_page(request, slug, "tasks", "tasks.html", context, **vars(page))
 
 
+def _downloads(
+    name: str,
+    summary: str,
+    model: str,
+    columns: Mapping[str, Any],
+    table: Callable[[Board], ExportTable],
+) -> tuple[Endpoint, Endpoint]:
+    fields: dict[str, Any] = {column: (kind, ...) for column, kind in columns.items()}
+    objects = list[create_model(model, **fields)]  # type: ignore[misc,valid-type]
+    return (
+        download(name, "json", summary, objects, lambda board: as_json(table(board))),
+        csv_download(name, summary, table),
+    )
+
+
+DOWNLOADS = (
+    *_downloads("cells", "Every cell that has an attempt", "CellRecord", CELL_COLUMNS, cells_table),
+    *_downloads(
+        "attempts", "Every attempt", "PublicAttempt", get_type_hints(PublicAttempt), attempts_table
+    ),
+)
+
+
 def breakdown(view: View, page: TablePage, route: str) -> dict[str, object]:
     """A small board shows the table, and so does an address that names one of its pages."""
     board = view.board
@@ -128,8 +155,8 @@ def _table(view: View, page: TablePage, route: str) -> TaskTable | None:
 
 def _heatmap(view: View) -> Heatmap:
     board, selection, _ = view
-    across = _stretches(len(board.tasks), TASKS_A_PAGE, MOST_ACROSS)
-    down = _stretches(len(board.rows), PROFILES_A_PAGE, MOST_DOWN)
+    across = _page_spans(len(board.tasks), TASKS_A_PAGE, MOST_ACROSS)
+    down = _page_spans(len(board.rows), PROFILES_A_PAGE, MOST_DOWN)
     start = escape(board_url(selection, "tasks", order="hardest"))
     # Keyboard users follow the link below the heatmap instead.
     rows = "".join(
@@ -157,7 +184,7 @@ def _heatmap(view: View) -> Heatmap:
     )
 
 
-def _stretches(total: int, page_size: int, most: int) -> list[tuple[int, int]]:
-    """The first page of each, and how many items it covers."""
+def _page_spans(total: int, page_size: int, most: int) -> list[tuple[int, int]]:
+    """Cuts the pages into at most `most` spans: the first page of each, and its number of items."""
     size = page_size * max(1, -(-total // (page_size * most)))
     return [(first // page_size + 1, min(size, total - first)) for first in range(0, total, size)]

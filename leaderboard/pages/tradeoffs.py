@@ -1,11 +1,22 @@
+"""Rate against cost, tokens and time, and against release date."""
+
 from django.http import HttpRequest, HttpResponse
 
+from heldout.boards.analysis.tradeoffs import Progress, Tradeoffs, progress_of, tradeoffs_of
 from heldout.boards.analysis.verdict import leaders_of
-from leaderboard.pages.errors import public_page
-from leaderboard.pages.layout import View, board_page
-from leaderboard.pages.links import board_url, data_links
-from leaderboard.pages.ranking import prices_of
-from leaderboard.pages.scatter import release_chart, usage_charts
+from leaderboard.boards.links import board_url, data_links
+from leaderboard.pictures.scatter_data import release_chart, usage_charts
+from leaderboard.rendering.endpoints import TableView
+from leaderboard.rendering.errors import public_page
+from leaderboard.rendering.layout import View, board_page
+from leaderboard.rendering.ranking_table import prices_of
+
+TRADEOFFS = TableView(
+    "tradeoffs", "Cost, tokens and time per attempt, with their frontiers", Tradeoffs, tradeoffs_of
+)
+PROGRESS = TableView(
+    "progress", "Rate against release date, with its frontier", Progress, progress_of
+)
 
 
 @public_page

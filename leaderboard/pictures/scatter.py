@@ -4,11 +4,11 @@ from itertools import pairwise, product
 from typing import NamedTuple
 
 from heldout.boards import notation, wording
-from leaderboard.pages.excerpt import Excerpt
-from leaderboard.pages.scatter import Dot, Scatter
+from leaderboard.boards.excerpt import Excerpt
 from leaderboard.pictures.axes import Plane
 from leaderboard.pictures.canvas import PAGE, Canvas, fitted, text_width
 from leaderboard.pictures.colours import colours
+from leaderboard.pictures.scatter_data import Dot, Scatter
 from leaderboard.pictures.slide import HEIGHT, MARGIN, WIDTH, signs_of, slide
 
 MOST_DOTS = 25

@@ -9,9 +9,9 @@ from django.conf import settings
 from heldout.boards import notation
 from heldout.boards.values import Board, Row
 from heldout.faults import counted
+from leaderboard.boards.excerpt import Excerpt
+from leaderboard.boards.links import absolute, board_url
 from leaderboard.boards.selection import Selection
-from leaderboard.pages.excerpt import Excerpt
-from leaderboard.pages.links import absolute, board_url
 from leaderboard.pictures.canvas import FONT, WIDER, Canvas, fit, text_width
 
 WIDTH, HEIGHT, MARGIN = 1600, 900, 64

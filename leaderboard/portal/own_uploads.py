@@ -12,9 +12,9 @@ from django.views.decorators.http import require_POST, require_safe
 
 from heldout.faults import Refused
 from heldout.ingest.asking import QUESTION
+from leaderboard.boards.links import board_url
 from leaderboard.boards.preview import digest_of, preview_for_submitter
 from leaderboard.boards.selection import Selection
-from leaderboard.pages.links import board_url
 from leaderboard.portal.advice import advice_for
 from leaderboard.portal.private_pages import (
     Refusal,

@@ -20,7 +20,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
 from heldout.faults import Refused
-from leaderboard.pages.errors import OUTAGE_RETRY_SECONDS, status_of_store
+from leaderboard.rendering.errors import OUTAGE_RETRY_SECONDS, status_of_store
 from runs.access.grants import Forbidden
 from runs.artifacts.storage import ArtifactGone, StoreUnavailable
 from runs.uploads.submissions import OverQuota

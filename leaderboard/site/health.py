@@ -13,7 +13,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
 
-from leaderboard.pages.errors import public_page
+from leaderboard.rendering.errors import public_page
 from leaderboard.site.broker import split_tls
 from leaderboard.web.database import pending_migrations
 from runs.artifacts.storage import store_is_usable

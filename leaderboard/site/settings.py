@@ -129,7 +129,7 @@ CACHES = {
 ALLAUTH_TRUSTED_PROXY_COUNT = int(_https) if _env.HELDOUT_PROXIES is None else _env.HELDOUT_PROXIES
 if ALLAUTH_TRUSTED_PROXY_COUNT:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-CSRF_FAILURE_VIEW = "leaderboard.pages.errors.csrf_failure"
+CSRF_FAILURE_VIEW = "leaderboard.rendering.errors.csrf_failure"
 
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 _VALIDATORS = "django.contrib.auth.password_validation"

@@ -1,3 +1,5 @@
+"""Every address of the site. The API, the admin and the private pages list their own."""
+
 from django.urls import include, path
 
 from leaderboard.admin import site as admin_site
@@ -7,21 +9,20 @@ from leaderboard.pages import (
     board,
     categories,
     compare,
-    errors,
     history,
     home,
     methodology,
     outcomes,
-    pictures,
+    picture_files,
     profile,
     reliability,
-    secret_link,
-    service,
     sharing,
+    site_files,
     task,
     task_table,
     tradeoffs,
 )
+from leaderboard.rendering import errors
 from leaderboard.site import health
 
 urlpatterns = [
@@ -34,8 +35,8 @@ urlpatterns = [
     path("boards/<slug>/embed/", sharing.embed, name="embed"),
     path("boards/<slug>/history.atom", history.feed, name="feed"),
     *(
-        path(f"boards/<slug>/{file}", pictures.picture, {"file": file}, name=file)
-        for file in pictures.FILES
+        path(f"boards/<slug>/{file}", picture_files.picture, {"file": file}, name=file)
+        for file in picture_files.FILES
     ),
     path("boards/<slug>/compare/", compare.compare, name="compare"),
     path("boards/<slug>/tradeoffs/", tradeoffs.tradeoffs, name="tradeoffs"),
@@ -47,15 +48,15 @@ urlpatterns = [
     path("boards/<slug>/history/", history.history, name="history"),
     path("api/v1/", api.urls),
     path("profiles/<profile_id>/", profile.profile, name="profile"),
-    path("shared/<secret>/", secret_link.secret_link, name="secret_link"),
+    path("shared/<secret>/", sharing.secret_link, name="secret_link"),
     path("methodology/", methodology.methodology, name="methodology"),
     path("sitemap.xml", home.sitemap, name="sitemap"),
     path("robots.txt", home.robots, name="robots"),
     path("healthz", health.health, name="health"),
     path("readyz", health.readiness, name="readiness"),
-    path("logo", service.logo, name="logo"),
-    path("favicon.ico", service.favicon, name="favicon"),
-    path("vendor/plotly.min.js", service.plotly_script, name="plotly"),
+    path("logo", site_files.logo, name="logo"),
+    path("favicon.ico", site_files.favicon, name="favicon"),
+    path("vendor/plotly.min.js", site_files.plotly_script, name="plotly"),
     path("admin/", admin_site.urls),
     path("", include("leaderboard.attempts.urls")),
     path("", include("leaderboard.portal.urls")),

@@ -10,9 +10,9 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 from django.conf import settings
 from django.urls import Resolver404, resolve, reverse
 
-from leaderboard.exports.names import tag_of
-from leaderboard.exports.tables import VIEWS
-from leaderboard.pages.pictures import FILES
+from leaderboard.api import TABLE_VIEWS
+from leaderboard.exports import tag_of
+from leaderboard.pages.picture_files import FILES
 
 _VIEW = ("version", "category")
 # By route: the parameters that are kept.
@@ -31,7 +31,7 @@ KEPT: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(["tradeoffs", "reliability", "outcomes", "progress", "share", *FILES], _VIEW),
     **dict.fromkeys(["api:board", "api:effects", "api:ranking_csv"], _VIEW),
     **{f"api:{it}_{kind}": _VIEW for it in ("cells", "attempts") for kind in ("csv", "json")},
-    **{f"api:{view}{kind}": _VIEW for view in VIEWS for kind in ("", "_csv")},
+    **{f"api:{view.name}{kind}": _VIEW for view in TABLE_VIEWS for kind in ("", "_csv")},
 }
 # Without one of these, a link would lead to other figures than it promises.
 ESSENTIAL = {

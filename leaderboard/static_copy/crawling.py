@@ -16,9 +16,9 @@ from django.test import RequestFactory
 from django.urls import resolve, reverse
 
 from heldout.faults import Refused, Unavailable
+from leaderboard.boards.build import summaries_of
 from leaderboard.boards.gate import listed_states
-from leaderboard.boards.summaries import summaries_of
-from leaderboard.pages.links import STATIC_BUILD
+from leaderboard.boards.links import STATIC_BUILD
 from leaderboard.static_copy.addresses import Address, address_in_copy
 
 # Users' text is escaped by now, so these find only markup of our own.

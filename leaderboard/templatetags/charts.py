@@ -1,9 +1,11 @@
 """A chart's place in a page: a picture, and the data that Plotly replaces it with."""
 
 import html
+from importlib.metadata import version
 from typing import Any
 
 from django import template
+from django.urls import reverse
 from django.utils.html import format_html, json_script
 from django.utils.safestring import SafeString
 
@@ -11,13 +13,17 @@ from heldout.boards import notation, wording
 from heldout.boards.memo import once_per_board
 from heldout.boards.values import Board, Row
 from heldout.faults import counted
-from leaderboard.pages.scatter import Dot, Scatter
-from leaderboard.pages.service import plotly_url
 from leaderboard.pictures.colours import colours
 from leaderboard.pictures.scatter import scatter_stand_in
+from leaderboard.pictures.scatter_data import Dot, Scatter
 
 register = template.Library()
-register.simple_tag(plotly_url)
+PLOTLY_VERSION = version("plotly")
+
+
+@register.simple_tag
+def plotly_url() -> str:
+    return f"{reverse('plotly')}?v={PLOTLY_VERSION}"
 
 
 @register.simple_tag

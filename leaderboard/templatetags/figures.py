@@ -9,8 +9,8 @@ from django.utils.safestring import SafeString
 
 from heldout.boards import notation, wording
 from heldout.boards.values import Cell, PublicRules, Row, Usage
-from leaderboard.pages.ranking import Ranking, source_of, usages_of
 from leaderboard.pictures.colours import colours
+from leaderboard.rendering.ranking_table import Ranking, source_of, usages_of
 from leaderboard.templatetags.heldout import shade
 from leaderboard.templatetags.profiles import linked_name
 

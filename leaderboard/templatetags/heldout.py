@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from heldout.boards import notation, wording
 from heldout.boards.values import Row
 from heldout.faults import counted
-from leaderboard.pages.links import STATIC_BUILD
+from leaderboard.boards.links import STATIC_BUILD
 from leaderboard.web.static_files import logo_url
 
 register = template.Library()

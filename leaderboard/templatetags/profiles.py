@@ -13,7 +13,7 @@ from django.utils.safestring import SafeString
 from heldout.boards import wording
 from heldout.boards.values import PublicProfile
 from heldout.credentials import mask_text
-from leaderboard.pages.ranking import source_of
+from leaderboard.rendering.ranking_table import source_of
 
 register = template.Library()
 register.filter(source_of)

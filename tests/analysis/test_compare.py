@@ -1,7 +1,7 @@
 import pytest
 
 from leaderboard.cli.example_boards import load_examples
-from leaderboard.page_cache import PAGES
+from leaderboard.rendering.page_cache import PAGES
 from runs.corrections.redaction import redact_profile
 from runs.corrections.terms import change_embargo
 from runs.models import Profile

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from heldout.faults import Refused
-from leaderboard import page_cache
+from leaderboard.rendering import page_cache
 from tests.factories import make_suite, outcomes, publish
 from tests.upkeep.test_stored_formats import assert_holds
 

@@ -1,6 +1,5 @@
-from heldout.boards.analysis.outcomes import NOT_GIVEN
+from heldout.boards.wording import CAUSES, NOT_GIVEN, REASONS
 from heldout.formats.records import Cause, Reason
-from leaderboard.pages.outcomes import CAUSES, REASONS
 from tests.factories import make_suite, outcomes, publish
 from tests.pages.reading import html_of, main_text, texts
 

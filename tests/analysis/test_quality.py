@@ -10,7 +10,7 @@ from scipy.stats import pearsonr
 from heldout.cli import heldout
 from heldout.faults import Refused
 from heldout.stats import items
-from leaderboard import page_cache
+from leaderboard.rendering import page_cache
 from runs.models import ModelCard
 from tasks.models import Suite
 from tests.factories import make_admin, make_profile, make_suite, outcomes, publish

@@ -2,7 +2,7 @@ import pytest
 
 from heldout.faults import Refused
 from heldout.formats.options import Options
-from leaderboard.api.status import upload_document
+from leaderboard.api.upload_document import upload_document
 from leaderboard.boards.preview import preview_of
 from runs.corrections.keys import change_keys
 from runs.models import Attempt

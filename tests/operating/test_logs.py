@@ -70,5 +70,8 @@ def test_the_server_writes_one_json_line_for_each_event(site):
     assert httpx.get(url.join(f"/profiles/{MARKER}/"), trust_env=False).is_server_error
     lines = [line for line in server.log.splitlines() if not line.startswith("Heldout is at")]
     events = [json.loads(line) for line in lines]
-    assert [event["logger"] for event in events] == ["gunicorn.error", "leaderboard.pages.errors"]
+    assert [event["logger"] for event in events] == [
+        "gunicorn.error",
+        "leaderboard.rendering.errors",
+    ]
     assert MARKER not in server.log

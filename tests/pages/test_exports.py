@@ -3,7 +3,7 @@ import json
 import pytest
 
 from heldout.faults import Refused
-from leaderboard.exports import encoding, export
+from leaderboard.exports import export
 from tests.factories import make_profile, make_suite, outcomes, publish
 from tests.pages.reading import csv_of
 
@@ -38,7 +38,7 @@ def test_a_cell_has_its_own_interval_and_not_run_is_no_cell(client):
 
 
 def test_the_command_and_the_api_give_the_same_bytes(client, monkeypatch):
-    monkeypatch.setattr(encoding, "BATCH", 2)
+    monkeypatch.setattr("leaderboard.exports.BATCH", 2)
     make_suite()
     assert json.loads(exported(what="cells")) == []
     publish(outcomes("alpha", "PFP"))

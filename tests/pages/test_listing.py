@@ -3,7 +3,7 @@
 import pytest
 from defusedxml import ElementTree
 
-from leaderboard import page_cache
+from leaderboard.rendering import page_cache
 from tests.factories import make_profile, make_suite, outcomes, publish
 from tests.pages.reading import html_of, main_text, texts
 

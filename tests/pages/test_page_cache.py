@@ -8,9 +8,9 @@ from django.db import connection
 from django.http import HttpRequest
 from django.test.utils import CaptureQueriesContext
 
-from leaderboard import page_cache
 from leaderboard.boards import build
 from leaderboard.boards.selection import Selection, SuiteState
+from leaderboard.rendering import page_cache
 from leaderboard.web import turns
 from tests.factories import make_suite, outcomes, publish
 

@@ -92,7 +92,7 @@ def test_other_findings(client, passes, finding, words, on_home):
 
 
 def test_peers_agree_with_the_pairwise_verdicts(monkeypatch):
-    monkeypatch.setattr(leaders, "PAIRS_AT_ONCE", 100)
+    monkeypatch.setattr("heldout.boards.analysis.verdict.PAIRS_AT_ONCE", 100)
     make_suite(tasks=30)
     draw = random.Random(2).random
     letters = ["".join("PF"[draw() > n / 12] for _ in range(30)) for n in range(12)]

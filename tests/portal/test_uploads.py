@@ -8,7 +8,7 @@ from django.urls import reverse
 from heldout.faults import Code
 from heldout.formats.options import Options
 from leaderboard.admin.display import page_url
-from leaderboard.api.status import upload_document
+from leaderboard.api.upload_document import upload_document
 from leaderboard.portal.advice import ADVICE
 from leaderboard.web.paths import RESOURCES
 from runs.artifacts.storage import AtomicFileStorage

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from leaderboard import page_cache
+from leaderboard.rendering import page_cache
 from runs.ledger.earlier_releases import refresh_totals
 from runs.models import Attempt, Entry, JournalLine
 from tests.factories import make_suite, outcomes, publish

@@ -7,7 +7,7 @@ from django.apps import apps
 from django.db import transaction
 from django.test import Client
 
-from leaderboard import page_cache
+from leaderboard.rendering import page_cache
 from runs.models import JournalLine
 from tests.factories import json_lines, make_profile, make_user, submit
 from tests.routes.planting import markers_in, plant, rows_of

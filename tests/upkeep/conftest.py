@@ -12,7 +12,7 @@ from django.db.utils import load_backend
 from django.test import override_settings
 
 from heldout.cli import heldout
-from leaderboard import page_cache
+from leaderboard.rendering import page_cache
 from runs.uploads import jobs
 
 

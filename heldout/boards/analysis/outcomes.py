@@ -6,10 +6,9 @@ from pydantic import BaseModel, Field
 
 from heldout.boards.analysis.view import BoardView, view_of
 from heldout.boards.values import Board
+from heldout.boards.wording import NOT_GIVEN
 from heldout.formats.records import Cause, Reason, Term
 from heldout.stats.repeats import group_verdicts
-
-NOT_GIVEN = "not_given"
 
 
 class GroupAgreement(BaseModel):

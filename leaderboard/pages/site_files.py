@@ -1,19 +1,13 @@
-"""Routes that are not pages: health checks and a few files."""
+"""The logo, the favicon and Plotly's script."""
 
-from importlib.metadata import version
 from importlib.resources import files
 
 from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
-from django.urls import reverse
 
-from leaderboard.page_cache import FOR_GOOD, REVALIDATE, cached_response
-from leaderboard.pages.errors import public_page
+from leaderboard.rendering.errors import public_page
+from leaderboard.rendering.page_cache import FOR_GOOD, INERT, REVALIDATE, cached_response
 from leaderboard.web.static_files import logo_url
-
-PLOTLY_VERSION = version("plotly")
-# An SVG that is opened by itself is a document of this site, and could otherwise run scripts.
-INERT = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
 
 
 @public_page
@@ -40,7 +34,3 @@ def plotly_script(request: HttpRequest) -> HttpResponse:
         "text/javascript; charset=utf-8",
         FOR_GOOD,
     )
-
-
-def plotly_url() -> str:
-    return f"{reverse('plotly')}?v={PLOTLY_VERSION}"

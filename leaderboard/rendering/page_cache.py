@@ -12,12 +12,16 @@ from threading import Condition
 
 from cachetools import LRUCache, cached
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse, HttpResponseNotModified
+from django.http import (
+    HttpRequest,
+    HttpResponse,
+    HttpResponseNotModified,
+)
+from django.template.loader import render_to_string
 
-from leaderboard.boards.build import shared_board
+from leaderboard.boards.build import cached_summary, shared_board
+from leaderboard.boards.links import STATIC_BUILD
 from leaderboard.boards.runs import runs_of
-from leaderboard.boards.summaries import cached_summary
-from leaderboard.pages.links import STATIC_BUILD
 from leaderboard.web.middleware import gzip_is_in
 from leaderboard.web.turns import turn
 
@@ -27,6 +31,8 @@ REVALIDATE = f"public, max-age=0, s-maxage={settings.CDN_SECONDS}, must-revalida
 FOR_GOOD = "public, max-age=31536000, immutable"
 # Allows for the key and the bookkeeping, so that tiny pages are bounded too.
 ENTRY_BYTES = 1000
+# An SVG that is opened by itself is a document of this site, and could otherwise run scripts.
+INERT = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,11 @@ def clear() -> None:
     shared_board.cache_clear()
     cached_summary.cache_clear()
     runs_of.cache_clear()
+
+
+def render_page(template: str, **context: object) -> bytes:
+    """Without the request, so that the page is the same for everyone."""
+    return render_to_string(template, context).encode()
 
 
 # With a condition, threads that ask for a page while it is being rendered wait for it.

@@ -6,17 +6,16 @@ from functools import partial
 from django.http import HttpRequest, HttpResponse
 
 from leaderboard.boards.build import board_in_view
+from leaderboard.boards.excerpt import Excerpt
 from leaderboard.boards.gate import admit
-from leaderboard.exports.names import file_name
-from leaderboard.page_cache import cached_response
-from leaderboard.pages.errors import public_page
-from leaderboard.pages.excerpt import Excerpt
-from leaderboard.pages.scatter import usage_charts
-from leaderboard.pages.service import INERT
+from leaderboard.exports import file_name
+from leaderboard.pictures.bars import ranking_picture
 from leaderboard.pictures.heatmap import heatmap_picture
-from leaderboard.pictures.ranking import ranking_picture
 from leaderboard.pictures.scatter import scatter_picture
+from leaderboard.pictures.scatter_data import usage_charts
 from leaderboard.pictures.slide import as_png
+from leaderboard.rendering.errors import public_page
+from leaderboard.rendering.page_cache import INERT, cached_response
 
 TYPES = {"svg": "image/svg+xml; charset=utf-8", "png": "image/png"}
 

@@ -8,19 +8,18 @@ from django.http import HttpRequest, HttpResponse
 
 from heldout.boards import wording
 from heldout.boards.analysis.verdict import sentence_of
+from heldout.boards.analysis.view import Paging
 from heldout.boards.memo import once_per_board
 from heldout.boards.values import Board
-from leaderboard.boards.build import board_in_view
+from leaderboard.boards.build import board_in_view, cached_summary, last_with_results
+from leaderboard.boards.excerpt import Excerpt
 from leaderboard.boards.gate import admit
 from leaderboard.boards.history import later_corrections
+from leaderboard.boards.links import absolute, board_url
 from leaderboard.boards.selection import Selection, SuiteState
-from leaderboard.boards.summaries import cached_summary, last_with_results
-from leaderboard.page_cache import cached_response
-from leaderboard.pages.excerpt import Excerpt
-from leaderboard.pages.links import absolute, board_url
-from leaderboard.pages.menus import Address, menus_of, unfiltered
-from leaderboard.pages.rendering import render_page
 from leaderboard.pictures.colours import colours
+from leaderboard.rendering.menus import Address, menus_of, unfiltered
+from leaderboard.rendering.page_cache import cached_response, render_page
 
 TABS = {
     "board": "Ranking",
@@ -53,6 +52,17 @@ class Tab(NamedTuple):
     is_current: bool
 
 
+class PageLinks(NamedTuple):
+    """The previous and next links of a paged list."""
+
+    noun: str
+    first: int
+    last: int
+    total: int
+    previous_url: str | None
+    next_url: str | None
+
+
 def board_page(
     request: HttpRequest,
     slug: str,
@@ -72,6 +82,34 @@ def board_page(
         return render_page(template, **{**shared, **context(view)})
 
     return cached_response(request, (template, selection, state, path, *given.items()), render)
+
+
+def scope_words(board: Board) -> dict[str, str]:
+    """For a note to say that it is about only some rows (`shown`), or some rows or tasks."""
+    return {
+        "shown": " shown" * board.hides_rows,
+        "in_view": " in this view" * bool(wording.scope_of(board)),
+    }
+
+
+def following(board: Board, selection: Selection) -> Selection:
+    """The same view of the board as it goes on changing, also for one who came by a permalink."""
+    is_newest = board.version == board.versions[-1]
+    is_default = is_newest and (board.visibility == "public" or len(board.versions) == 1)
+    return replace(selection, version=None if is_default else board.version, revision=None)
+
+
+def page_links(noun: str, paging: Paging, url: Callable[[int], str]) -> PageLinks | None:
+    if paging.pages == 1:
+        return None
+    return PageLinks(
+        noun,
+        first=paging.shown.start + 1,
+        last=paging.shown.stop,
+        total=paging.total,
+        previous_url=url(paging.page - 1) if paging.page > 1 else None,
+        next_url=url(paging.page + 1) if paging.page < paging.pages else None,
+    )
 
 
 def _shared(
@@ -112,21 +150,6 @@ def _shared(
         },
         **_notices(view, here),
     }
-
-
-def scope_words(board: Board) -> dict[str, str]:
-    """For a note to say that it is about only some rows (`shown`), or some rows or tasks."""
-    return {
-        "shown": " shown" * board.hides_rows,
-        "in_view": " in this view" * bool(wording.scope_of(board)),
-    }
-
-
-def following(board: Board, selection: Selection) -> Selection:
-    """The same view of the board as it goes on changing, also for one who came by a permalink."""
-    is_newest = board.version == board.versions[-1]
-    is_default = is_newest and (board.visibility == "public" or len(board.versions) == 1)
-    return replace(selection, version=None if is_default else board.version, revision=None)
 
 
 def _description(excerpt: Excerpt) -> str:

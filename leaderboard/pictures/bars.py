@@ -5,7 +5,7 @@ from collections.abc import Callable
 from heldout.boards import notation, wording
 from heldout.boards.analysis.verdict import sentence_of
 from heldout.boards.values import Board, Row
-from leaderboard.pages.excerpt import Excerpt
+from leaderboard.boards.excerpt import Excerpt
 from leaderboard.pictures.canvas import WIDER, Canvas, fitted, text_width
 from leaderboard.pictures.colours import colours
 from leaderboard.pictures.slide import HEIGHT, MARGIN, WIDTH, signs_of, slide

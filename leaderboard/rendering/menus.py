@@ -13,8 +13,8 @@ from heldout.boards.analysis.listing import FILTERS, Listing
 from heldout.boards.tasks import natural_order
 from heldout.boards.values import Board, PublicProfile
 from heldout.suites.manifest import ATTEMPT_RULES
+from leaderboard.boards.links import STATIC_BUILD, board_url
 from leaderboard.boards.selection import Selection
-from leaderboard.pages.links import STATIC_BUILD, board_url
 
 MOST_CHOICES = 40
 # In the direction that each heading gives first.

@@ -15,9 +15,9 @@ from django.views.decorators.http import require_safe
 from heldout.boards.refusals import NotFound, NotShown
 from heldout.disk import NO_ROOM, DiskFull
 from leaderboard.boards.gate import state_for
+from leaderboard.boards.links import board_url
 from leaderboard.boards.selection import NO_BOARD, Selection
-from leaderboard.pages.links import board_url
-from leaderboard.pages.rendering import render_page
+from leaderboard.rendering.page_cache import render_page
 from leaderboard.web.database import database_is_full
 from leaderboard.web.logs import LOGGED
 from leaderboard.web.upload_handler import TooLarge
