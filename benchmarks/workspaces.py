@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks import processes
 from benchmarks.running import PARALLEL, PROFILE, SCRIPT, SCRIPT_TURNS, measure
-from heldout.running.sandboxes.overlays import memory_takes_overlays
+from heldout.running.sandboxes.bubblewrap.overlays import memory_takes_overlays
 
 TARGET = 2
 FEW = 4

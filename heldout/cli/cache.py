@@ -19,8 +19,8 @@ def cache() -> None:
 @cache.command("list")
 def list_cache() -> None:
     """Show each build, with its size and last use."""
-    from heldout.running.cache import LABEL, builds_folder, entries
-    from heldout.running.report import columns
+    from heldout.cli.run_output import columns
+    from heldout.running.host.build_cache import LABEL, builds_folder, entries
 
     rows, total = [["Build", "Size", "Last used"]], 0
     for entry in entries():
@@ -29,7 +29,7 @@ def list_cache() -> None:
         used = datetime.fromtimestamp((entry / LABEL).stat().st_mtime).astimezone()
         rows.append([(entry / LABEL).read_text("utf-8"), _megabytes(size), f"{used:%Y-%m-%d}"])
     if rows[1:]:
-        click.echo("\n".join(columns(rows)) + "\n")
+        click.echo(columns(rows) + "\n")
     click.echo(f"{builds_folder()} holds {counted(len(rows) - 1, 'build')}, {_megabytes(total)}.")
     if in_docker := _in_docker():
         click.echo("Docker holds:\n  " + "\n  ".join(in_docker))
@@ -38,8 +38,8 @@ def list_cache() -> None:
 @cache.command()
 def clear() -> None:
     """Remove every build, so that the next run builds and calibrates again."""
-    from heldout.running.cache import cleared, entries
-    from heldout.running.environments.images import remove_images
+    from heldout.running.host.build_cache import cleared, entries
+    from heldout.running.sandboxes.docker.images import remove_images
     from heldout.running.sandboxes.toolkit import remove_volumes
 
     count = len(entries())
@@ -56,7 +56,7 @@ def _megabytes(kilobytes: int) -> str:
 
 
 def _in_docker() -> list[str]:
-    from heldout.running.environments.images import own_images
+    from heldout.running.sandboxes.docker.images import own_images
     from heldout.running.sandboxes.toolkit import own_volumes
 
     # With no engine running, there is nothing to be seen or removed.

@@ -3,11 +3,12 @@
 import math
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import click
 
 from heldout.faults import Refused
-from heldout.running.garbage import collected_late
+from heldout.running.host.garbage import collected_late
 
 _path = click.Path(path_type=Path, readable=False)
 _EXTRA = ("inspect_ai", "mcp")
@@ -16,6 +17,12 @@ _EXTRA = ("inspect_ai", "mcp")
 def need_runner() -> None:
     if not all(map(find_spec, _EXTRA)):
         raise Refused("Running tasks needs Inspect AI. Install it with: pip install 'heldout[run]'")
+
+
+def start_runner() -> None:
+    """For a command that runs tasks. Call this before it imports Inspect."""
+    need_runner()
+    click.get_current_context().with_resource(collected_late())
 
 
 def _dollars(_context: click.Context, _option: object, value: float | None) -> float | None:
@@ -71,20 +78,36 @@ def run(
         raise click.UsageError("--calibrate runs no model, so it takes no profiles or budget.")
     if not calibrate and not (profiles and out):
         raise click.UsageError("Give --profiles FILE and --out DIR, or --calibrate.")
-    need_runner()
-    click.get_current_context().with_resource(collected_late())
+    start_runner()
     from heldout.suites.folder import load_suite
 
     folder = load_suite(suite)
-    tasks = folder.chosen(keys)
-    from heldout.running import commands
+    # Refuses an unknown key before the slow imports.
+    folder.chosen(keys)
+    from heldout.cli import run_output
+    from heldout.running import runner
 
-    with commands.prepared(folder, tasks, sandbox, parallel, out) as place:
-        if profiles and out:
-            profiles, models = _found(profiles, folder.root), models and _found(models, folder.root)
-            commands.run_profiles(place, out, profiles, only, repeats or 1, budget, models, missing)
-        else:
-            commands.calibrate(place, out, repeats)
+    common: dict[str, Any] = {"tasks": keys, "sandbox": sandbox, "parallel": parallel}
+    common |= {"repeats": repeats} if repeats else {}
+    if profiles and out:
+        request = runner.RunRequest(
+            suite=folder,
+            profiles=_found(profiles, folder.root),
+            only=only,
+            out=out,
+            budget=budget,
+            models=models and _found(models, folder.root),
+            missing=missing,
+            **common,
+        )
+        with run_output.resumable(), run_output.showing_events() as on_event:
+            result = runner.run_profiles(request, on_event)
+        run_output.print_run(result, folder.manifest.slug, out)
+    else:
+        calibration = runner.CalibrationRequest(suite=folder, out=out, **common)
+        with run_output.resumable(), run_output.showing_events() as on_event:
+            found = runner.calibrate_suite(calibration, on_event)
+        run_output.print_calibration(found, folder.manifest.slug, out)
 
 
 def _found(file: Path, root: Path) -> Path:

@@ -19,13 +19,14 @@ from string import Template
 from typing import Any
 
 from inspect_ai.tool import ToolDef, ToolError
-from inspect_ai.util import OutputLimitExceededError, sandbox
+from inspect_ai.util import sandbox
 
 from heldout.formats.records import Cause
 from heldout.running.harnesses import browse
-from heldout.running.sandboxes import WORKSPACE, run_in_sandbox
+from heldout.running.sandboxes import WORKSPACE
+from heldout.running.sandboxes.sandbox_commands import Ran, read_if_there, run_command
 from heldout.running.services import AttemptServices, ServiceRecord
-from heldout.running.threads import on_loop
+from heldout.running.suite_code import on_loop
 
 __all__ = ["Grade", "Ran", "ServiceRecord", "ToolError", "Work"]
 
@@ -55,35 +56,6 @@ class Grade:
             raise ValueError(f"score should be from 0 to 1, and is {self.score}.")
         if self.cause not in (None, *(causes := [cause.word for cause in Cause])):
             raise ValueError(f"cause should be one of {', '.join(causes)}, and is {self.cause!r}.")
-
-
-@dataclass(frozen=True)
-class Ran:
-    """A command's result. One that was stopped has no exit code."""
-
-    exit_code: int | None
-    stdout: str = ""
-    stderr: str = ""
-    timed_out: bool = False
-
-    @property
-    def ok(self) -> bool:
-        return self.exit_code == 0
-
-
-async def run_command(
-    command: Sequence[str], stdin: str | bytes | None, variables: Mapping[str, str], timeout: float
-) -> Ran:
-    """What the agent's code can cause is a result, and not an error of the grader's."""
-    try:
-        done = await run_in_sandbox(
-            command, input=stdin, variables=variables, timeout=max(round(timeout), 1)
-        )
-    except TimeoutError:
-        return Ran(None, stderr=f"Stopped after {timeout} seconds.", timed_out=True)
-    except (OutputLimitExceededError, PermissionError, UnicodeDecodeError) as error:
-        return Ran(None, stderr=str(error))
-    return Ran(done.returncode, done.stdout, done.stderr)
 
 
 @dataclass(frozen=True)
@@ -140,10 +112,3 @@ class Work:
             if ToolDef(offered).name == tool:
                 return str(on_loop(offered(**arguments)))
         raise LookupError(f"The task {self.key} has no tool {tool!r}.")
-
-
-async def read_if_there(path: str) -> bytes | None:
-    try:
-        return await sandbox().read_file(path, text=False)
-    except (OSError, OutputLimitExceededError):
-        return None

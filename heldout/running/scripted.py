@@ -35,9 +35,8 @@ from inspect_ai.model import (
 from inspect_ai.tool import ToolCall, ToolChoice, ToolInfo
 
 from heldout.faults import Refused
-from heldout.running.owner_code import load_function
-from heldout.running.reviewer import NOTES_OPENING, REVIEWER_ROLE
-from heldout.running.threads import in_thread
+from heldout.running.harnesses.reviewer import NOTES_OPENING, REVIEWER_ROLE
+from heldout.running.suite_code import in_thread, load_function
 
 PROVIDER = "scripted"
 

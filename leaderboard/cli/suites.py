@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 from heldout.cli.common import file_argument, version_option, warn
-from heldout.cli.run import need_runner
 from heldout.faults import counted
 from heldout.formats.options import Options
 from leaderboard.cli.bootstrap import start_django
@@ -19,7 +18,6 @@ slug_argument = click.argument("slug")
 sandbox_option = click.option(
     "--sandbox", metavar="NAME", help="Where to calibrate: bubblewrap (the default) or docker."
 )
-_PARALLEL = 4
 _artifact = click.Path(path_type=Path, readable=False)
 
 
@@ -42,10 +40,9 @@ def new_suite(
     if sandbox and not from_harbor:
         raise click.UsageError("--sandbox is only for --from-harbor.")
     if from_harbor:
-        need_runner()
-        from heldout.running.harbor.importing import import_tasks
+        from heldout.cli.suite_making import import_from_harbor
 
-        import_tasks(folder, from_harbor, sandbox, _PARALLEL)
+        import_from_harbor(from_harbor, folder, sandbox)
         return
     from heldout.suites.starter import write_example, write_starter
     from leaderboard.web.paths import RESOURCES
@@ -70,10 +67,9 @@ def mine_suite(repository: Path, out: Path, **options: Any) -> None:
 
     The same command later adds the new changes, as the suite's next version.
     """
-    need_runner()
-    from heldout.running.mining.miner import Options, mine
+    from heldout.cli.suite_making import mine_repository
 
-    mine(repository, out, Options(**options))
+    mine_repository(repository, out, **options)
 
 
 @suite.command("export")
@@ -82,11 +78,9 @@ def mine_suite(repository: Path, out: Path, **options: Any) -> None:
 @sandbox_option
 def export_suite(folder: Path, harbor: Path, sandbox: str | None) -> None:
     """Write a suite's tasks for Harbor, and name those that it cannot express."""
-    need_runner()
-    from heldout.running.harbor.exporting import export_tasks
-    from heldout.suites.folder import load_suite
+    from heldout.cli.suite_making import export_to_harbor
 
-    export_tasks(load_suite(folder), harbor, sandbox, _PARALLEL)
+    export_to_harbor(folder, harbor, sandbox)
 
 
 @suite.command("import")

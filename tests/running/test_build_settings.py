@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from heldout.faults import Refused
-from heldout.running.environments.build_settings import build_settings
+from heldout.running.host.build_settings import build_settings
 
 CERTIFICATE = "-----BEGIN CERTIFICATE-----\nbWFkZSB1cA==\n-----END CERTIFICATE-----"
 LOGINS = [f"made-up-{tool}-login" for tool in "proxy pip uv poetry npm yarn git netrc".split()]

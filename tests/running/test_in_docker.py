@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from heldout.running.docker_cli import docker, runner_label
+from heldout.running.host.docker_cli import docker, runner_label
 from tests.examples.conftest import EXAMPLES
 from tests.running.small_suites import HEADER, RUN, SCRIPTS, rows, scripted, task, write
 

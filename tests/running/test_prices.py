@@ -6,8 +6,8 @@ import anyio
 import pytest
 from inspect_ai.model import ModelOutput, ModelUsage, get_model
 
-from heldout.running.prices import find_price, price_calls
-from heldout.running.provider_calls import count_thinking
+from heldout.running.providers.call_prices import find_price, price_calls
+from heldout.running.providers.provider_calls import count_thinking
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from heldout.running.provider_errors import Trouble, trouble_in
+from heldout.running.providers.provider_errors import Trouble, trouble_in
 
 OVERFLOWS = [
     (400, "This model's maximum context length is 4096 tokens."),

@@ -60,7 +60,7 @@ def test_a_model_is_priced_once():
 
 
 def test_prices_come_from_the_models_file_or_else_from_genai_prices():
-    from heldout.running.prices import find_price
+    from heldout.running.providers.call_prices import find_price
 
     assert find_price("GPT-4o mini", "openai/gpt-4o-mini", {}).output == 0.6
     assert find_price("gpt-4o-mini", "openai-api/local/gpt-4o-mini", {}) is None

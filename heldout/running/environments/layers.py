@@ -13,13 +13,19 @@ from pathlib import Path
 from typing import IO
 
 from heldout.disk import writing_to
-from heldout.running.cache import builds_folder, cached, key_of, temporary_folder, used
-from heldout.running.environments.failures import BuildFailed
 from heldout.running.environments.workspace import Files
+from heldout.running.host.build_cache import builds_folder, cached, key_of, temporary_folder, used
+from heldout.running.sandboxes.bubblewrap.overlays import owner
+from heldout.running.sandboxes.config import AGENT_ID, HOME, TEMPORARY, WORKSPACE, BuildFailed
 from heldout.running.sandboxes.host_files import system_links
-from heldout.running.sandboxes.layers import LOCAL, OPAQUE, ROOT, is_folder, roots_of, shown_at
-from heldout.running.sandboxes.overlays import owner
-from heldout.running.sandboxes.settings import AGENT_ID, HOME, TEMPORARY, WORKSPACE
+from heldout.running.sandboxes.overlay_files import (
+    LOCAL,
+    OPAQUE,
+    ROOT,
+    is_folder,
+    roots_of,
+    shown_at,
+)
 
 # In an image's layer: the outermost folders that Docker would let the agent write to.
 _WRITABLE = "writable.json"

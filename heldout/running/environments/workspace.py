@@ -9,8 +9,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from heldout.faults import Refused, quoted
-from heldout.running.cache import key_of
-from heldout.running.history import copy_past
+from heldout.running.environments.git_history import copy_past
+from heldout.running.host.build_cache import key_of
 from heldout.suites.environment import Environment
 from heldout.suites.folder import entries_in, file_digest
 

@@ -1,1 +1,1 @@
-"""Harbor's task format: running its tasks, and making suites of them and them of suites."""
+"""Makes a suite of Harbor's tasks, or the reverse. `graders.harbor_trial` runs such a task."""

@@ -8,11 +8,11 @@ from functools import partial
 from importlib import metadata
 from pathlib import Path
 
-from heldout.running.docker_cli import DEFAULT_IMAGE
-from heldout.running.environments.build_settings import FOLDER
-from heldout.running.environments.images import NOTES, SETUP
 from heldout.running.environments.workspace import Files
-from heldout.running.sandboxes.settings import AGENT_ID
+from heldout.running.host.build_settings import FOLDER
+from heldout.running.host.docker_cli import DEFAULT_IMAGE
+from heldout.running.sandboxes.config import AGENT_ID
+from heldout.running.sandboxes.docker.images import NOTES, SETUP
 from heldout.suites.environment import script_text
 from heldout.suites.folder import RunnableTask, files_in
 from heldout.suites.harbor_task import COMPOSE

@@ -1,7 +1,8 @@
 """The verifier of a task that Heldout has written for Harbor. It needs only Python 3.9.
 
 It runs as root: it puts back what the test runner reads, runs grader/test.sh as the agent's user,
-and writes the reward. terms.json says which tests decide. It follows Heldout's `standards.judge`.
+and writes the reward. terms.json says which tests decide.
+The export puts copies of guard_script.py and pass_rule_script.py beside this file.
 """
 
 from __future__ import annotations
@@ -54,8 +55,7 @@ def start_servers(task: str) -> int:
 
 
 def put_back(terms: dict[str, Any]) -> None:
-    sys.path.insert(0, str(HERE))
-    guard_script, runner_section = __import__("guard_script"), __import__("runner_section")
+    guard_script = __import__("guard_script")
     rules, start = terms["rules"], {}
     files = {str(file.relative_to(START)): file for file in START.rglob("*")}
     rules["runner"] = guard_script.with_environments(rules["runner"], files)
@@ -73,7 +73,7 @@ def put_back(terms: dict[str, Any]) -> None:
     missing = guard.missing()
     for path in guard.in_doubt:
         before = (START / path).read_bytes() if (START / path).is_file() else b""
-        section = runner_section.runner_section
+        section = guard_script.runner_section
         if section(path, Path(path).read_bytes()) != section(path, before):
             Path(path).unlink()
             missing += [path] if path in start else []
@@ -130,19 +130,13 @@ def tests_in(report: bytes) -> dict[str, str]:
 def judge(tests: dict[str, str], exit_code: int, terms: dict[str, Any]) -> tuple[bool, float]:
     if terms["must_pass"] is None:
         return exit_code == 0, float(exit_code == 0)
-    deciding = set(terms["must_pass"])
-    if terms["is_open"]:
-        excused = {name for name in terms["skipped_before"] if tests.get(name) == SKIPPED}
-        deciding |= tests.keys() - excused
-    if not tests or not deciding:
+    if not tests:
         return False, 0
-    lacking = {name for name in deciding if tests.get(name) != PASSED}
-    to_mend = deciding - set(terms["passed_before"]) or deciding
-    score = len(to_mend - lacking) / len(to_mend | lacking)
+    rule = __import__("pass_rule_script")
+    passed, score, lacking, _ = rule.decide(tests, exit_code, terms, terms["threshold"])
     if lacking:
         print("Did not pass:", ", ".join(sorted(lacking)))
-        return score >= terms["threshold"] - 1e-9, score
-    return (False, 0) if exit_code and FAILED not in tests.values() else (True, score)
+    return passed, score
 
 
 def verify(terms: dict[str, Any]) -> tuple[bool, float]:
@@ -175,6 +169,7 @@ def verify(terms: dict[str, Any]) -> tuple[bool, float]:
 def main() -> None:
     if sys.argv[1:2] == ["start"]:
         sys.exit(start_servers(sys.argv[2]))
+    sys.path.insert(0, str(HERE))
     os.environ["HOME"] = "/home/agent"
     try:
         passed, score = verify(json.loads((HERE / "terms.json").read_text()))

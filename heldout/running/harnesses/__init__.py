@@ -8,7 +8,7 @@ Before any model call (raises `Refused`, with what to install or correct):
         private=private_parts(suite, choice.hidden),
     )
     harness.name, harness.version        # the version is None for a command that gives none
-    fit_harness(harness, choice, builds, parallel)
+    check_in_images(harness, choice, builds, parallel)
     choice.spec(limits, programs=harness.programs)
 
 Inside the attempt, with one agent for each attempt:
@@ -26,16 +26,16 @@ Inspect's `LimitExceededError`, the agent raises too. It also raises `HarnessCra
 A grader can use the sandbox's Chromium too: `await browse("open", url=...)`.
 """
 
-from heldout.running.harnesses.base import Harness, HarnessCrashed
+from heldout.running.harnesses.agent_files import private_parts
 from heldout.running.harnesses.context import Context
 from heldout.running.harnesses.finding import (
     HARNESS_NAMES,
+    check_in_images,
     find_harness,
     harness_key,
     refuse_idle_keys,
 )
-from heldout.running.harnesses.fitting import fit_harness
-from heldout.running.harnesses.own_files import private_parts
+from heldout.running.harnesses.harness import Harness, HarnessCrashed
 from heldout.running.harnesses.tools import browse
 
 __all__ = [
@@ -44,8 +44,8 @@ __all__ = [
     "Harness",
     "HarnessCrashed",
     "browse",
+    "check_in_images",
     "find_harness",
-    "fit_harness",
     "harness_key",
     "private_parts",
     "refuse_idle_keys",

@@ -5,23 +5,47 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from inspect_ai.agent import Agent, AgentState, agent_with
-from inspect_ai.model import ModelOutput, get_model
+from inspect_ai.model import Model, ModelInfo, ModelName, ModelOutput, get_model, get_model_info
 from inspect_ai.tool import Tool
 from inspect_ai.util import ExecResult, OutputLimitExceededError, sandbox
 
-from heldout.running.clock import not_the_agents_time
-from heldout.running.harnesses.base import Harness, HarnessCrashed
+from heldout.running.bookkeeping.clock import not_the_agents_time
 from heldout.running.harnesses.bridge import MCP_PATH, Bridge, run_unclocked
 from heldout.running.harnesses.context import Context
-from heldout.running.harnesses.giving_context import copy_context
-from heldout.running.harnesses.model_facts import ModelFacts
+from heldout.running.harnesses.context_in_sandbox import copy_context
+from heldout.running.harnesses.harness import Harness, HarnessCrashed
 from heldout.running.sandboxes import run_in_sandbox
-from heldout.running.sandboxes.commands import own_config
-from heldout.running.sandboxes.settings import SandboxConfig
+from heldout.running.sandboxes.config import SandboxConfig
+from heldout.running.sandboxes.sandbox_commands import own_config
 
 # The bridge checks no key.
 BRIDGE_KEY = "not-a-key"
 FILES = "/tmp/.harness"
+# Harnesses have these built in, and the bridge speaks their APIs.
+NATIVE_PROVIDERS = ("anthropic", "openai")
+
+
+@dataclass(frozen=True)
+class ModelFacts:
+    """What a harness is told of the profile's model."""
+
+    # One of NATIVE_PROVIDERS, or None.
+    provider: str | None
+    id: str
+    # None where Inspect does not know the model.
+    context: int | None
+    output: int | None
+    reasoning: bool | None
+
+    @classmethod
+    def of(cls, model: Model) -> "ModelFacts":
+        api, info = ModelName(model).api, get_model_info(model) or ModelInfo()
+        native = api in NATIVE_PROVIDERS
+        # Before the ID, Inspect's name may have a service, as in anthropic/vertex/ID.
+        own = model.name.split("/", 1)[-1] if native or api == "openai-api" else model.name
+        return cls(
+            api if native else None, own, info.context_length, info.output_tokens, info.reasoning
+        )
 
 
 @dataclass(frozen=True)

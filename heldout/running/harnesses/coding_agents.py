@@ -9,22 +9,23 @@ from typing import Any, ClassVar
 
 from inspect_ai.util import ExecResult
 
-from heldout.running.harnesses.base import TRIAL_SECONDS, HarnessCrashed, has_program, program_in
 from heldout.running.harnesses.bridge import SERVER_NAME
 from heldout.running.harnesses.bridged import (
     BRIDGE_KEY,
     FILES,
+    NATIVE_PROVIDERS,
     BridgedHarness,
     HarnessRound,
     Launch,
+    ModelFacts,
 )
 from heldout.running.harnesses.context import Context
-from heldout.running.harnesses.giving_context import link_context
-from heldout.running.harnesses.model_facts import NATIVE_PROVIDERS, ModelFacts
+from heldout.running.harnesses.context_in_sandbox import link_context
+from heldout.running.harnesses.harness import TRIAL_SECONDS, HarnessCrashed, has_program, program_in
 from heldout.running.sandboxes import run_in_sandbox
-from heldout.running.sandboxes.base import NOT_FOUND, OwnSandbox
-from heldout.running.sandboxes.commands import own_config
-from heldout.running.sandboxes.settings import Brought, Program
+from heldout.running.sandboxes.config import HarnessProgram, Program
+from heldout.running.sandboxes.own_sandbox import NOT_FOUND, OwnSandbox
+from heldout.running.sandboxes.sandbox_commands import own_config
 
 INSTRUCTIONS = f"{FILES}/instructions.md"
 # A model may think, or wait for its provider, for longer than a harness would wait by itself.
@@ -84,7 +85,9 @@ class CodingAgent(BridgedHarness):
     def bring_instead(self) -> bool:
         if self.programs:
             return False
-        self.programs = (Brought(name=self.program, package=f"{self.package}@{self.version}"),)
+        self.programs = (
+            HarnessProgram(name=self.program, package=f"{self.package}@{self.version}"),
+        )
         return True
 
     async def prepare(self, model: ModelFacts) -> None:

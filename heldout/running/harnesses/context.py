@@ -16,7 +16,7 @@ from posixpath import normpath
 import yaml
 
 from heldout.faults import Refused
-from heldout.running.harnesses.own_files import hidden_in
+from heldout.running.harnesses.agent_files import hidden_in
 from heldout.suites.context_folder import INSTRUCTION_FILES, SKILL, context_digest, read_context
 
 # Its place in the sandbox.

@@ -1,4 +1,4 @@
-"""Finding the harness that a profile names, and reading its version."""
+"""Before any model call: finds a profile's harness, reads its version, and tries it out."""
 
 import json
 import re
@@ -13,8 +13,8 @@ from typing import Any
 import anyio
 from inspect_ai.util import ExecResult, OutputLimitExceededError
 
-from heldout.faults import Refused, quoted
-from heldout.running.harnesses.base import Harness
+from heldout.faults import Faults, Refused, quoted
+from heldout.running.harnesses.agent_files import own_files
 from heldout.running.harnesses.browser_script import BROWSERS
 from heldout.running.harnesses.codex import Codex
 from heldout.running.harnesses.coding_agents import (
@@ -24,17 +24,18 @@ from heldout.running.harnesses.coding_agents import (
     Pi,
     version_in,
 )
-from heldout.running.harnesses.command import OWN_FILES, CommandHarness, with_copies
-from heldout.running.harnesses.command_variables import read_env
+from heldout.running.harnesses.command import OWN_FILES, CommandHarness, read_env, with_copies
 from heldout.running.harnesses.context import Context
 from heldout.running.harnesses.docs_search import DocsIndex
 from heldout.running.harnesses.gemini_cli import GeminiCli
-from heldout.running.harnesses.own_files import own_files
+from heldout.running.harnesses.harness import Harness
 from heldout.running.harnesses.react import NO_BROWSER, TOOL_NAMES, React
 from heldout.running.sandboxes import SandboxChoice, SandboxDied
-from heldout.running.sandboxes.bubblewrap import BubblewrapSandbox
-from heldout.running.sandboxes.commands import packed
-from heldout.running.sandboxes.settings import Brought, Program, SandboxConfig
+from heldout.running.sandboxes.bubblewrap.sandbox import in_new_sandbox
+from heldout.running.sandboxes.config import Build, HarnessProgram, Program, SandboxConfig
+from heldout.running.sandboxes.own_sandbox import OwnSandbox
+from heldout.running.sandboxes.sandbox_commands import packed
+from heldout.running.sandboxes.toolkit import docker_volume
 from heldout.running.sandboxes.toolkit_script import package_of
 
 CODING_AGENTS: dict[str, type[CodingAgent]] = {
@@ -156,21 +157,15 @@ def _read_version(
 ) -> str:
     """Asks in a sandbox like an attempt's, away from the keys. `files` is a tar archive."""
 
-    async def ask() -> ExecResult[str]:
-        started = await BubblewrapSandbox.start(config)
-        try:
-            if files:
-                unpack = 'mkdir -p "$1" && tar -xf - -C "$1"'
-                await started.exec(["sh", "-c", unpack, "-", OWN_FILES], input=files)
-            variables = {"AGENT_FILES": OWN_FILES}
-            return await started.exec(list(command), env=variables, timeout=VERSION_SECONDS)
-        finally:
-            await started.close()
+    async def ask(box: OwnSandbox) -> ExecResult[str]:
+        if files:
+            unpack = 'mkdir -p "$1" && tar -xf - -C "$1"'
+            await box.exec(["sh", "-c", unpack, "-", OWN_FILES], input=files)
+        variables = {"AGENT_FILES": OWN_FILES}
+        return await box.exec(list(command), env=variables, timeout=VERSION_SECONDS)
 
     try:
-        # In a thread, since the caller may have an event loop of its own.
-        with ThreadPoolExecutor(1) as thread:
-            result = thread.submit(anyio.run, ask).result()
+        result = in_new_sandbox(config, ask)
     except (OSError, OutputLimitExceededError, SandboxDied) as error:
         raise Refused(f"`{' '.join(command)}` does not run in the sandbox: {error}") from None
     printed = (result.stdout + result.stderr).strip()
@@ -195,7 +190,7 @@ def _coding_agent(kind: type[CodingAgent], sandbox: SandboxChoice, version: str 
         package = f"{kind.package}@{version}" if version else kind.package
         raise Refused(f"{kind.program} is not on PATH. Install it: npm install --global {package}")
     config = SandboxConfig(programs=(program,), hidden=sandbox.hidden)
-    brought = Brought(name=kind.program, source=program)
+    brought = HarnessProgram(name=kind.program, source=program)
     return kind((brought,), _read_version((kind.program, "--version"), config))
 
 
@@ -248,7 +243,7 @@ def _command(
             raise Refused(f"settings.{key} runs {quoted(first)}, which is not installed.")
         # What pipx or uv has installed cannot leave this machine's Python.
         is_fixed = (program.resolve().parent.parent / "pyvenv.cfg").exists()
-        given = program if is_fixed else Brought(name=program.name, source=program)
+        given = program if is_fixed else HarnessProgram(name=program.name, source=program)
         return [program.name, *words[1:]], (given,)
 
     (command, programs), version = mounted("command", command), None
@@ -257,3 +252,43 @@ def _command(
         config = SandboxConfig(programs=programs + more, hidden=sandbox.hidden)
         version = _read_version((*with_copies(asking, files),), config, packed(files))
     return CommandHarness(name, command, env, files, programs, version)
+
+
+def check_in_images(
+    harness: Harness, sandbox: SandboxChoice, builds: Mapping[str, Build], parallel: int
+) -> None:
+    """Refuses a harness that cannot run in one of the builds, whose keys name their tasks."""
+    if sandbox.name == "k8s" or not harness.needs_trial:
+        return
+    # This machine's own system was tried when the harness was found.
+    names = {
+        build.image: name
+        for name, build in reversed([*builds.items()])
+        if build.image or not sandbox.uses_host_programs
+    }
+
+    async def fault_in(name: str) -> str | None:
+        # It needs none of the task's other containers.
+        build = builds[name].model_copy(update={"compose": None})
+        try:
+            async with sandbox.started(SandboxConfig(build=build, programs=programs)) as started:
+                return await harness.fault_in(started)
+        except (OSError, OutputLimitExceededError, SandboxDied) as error:
+            return f"could not be tried: {error}"
+
+    while names:
+        programs = harness.programs
+        if sandbox.name == "docker":
+            # Here, so that a failure to install is told once, and not for each task.
+            docker_volume(SandboxConfig(programs=programs), sandbox.on_event)
+        with ThreadPoolExecutor(parallel) as threads:
+            found = threads.map(lambda name: anyio.run(fault_in, name), names.values())
+        faults = Faults()
+        for name, fault in zip(names.values(), found, strict=True):
+            if fault:
+                faults.add(name, "", fault)
+        if not faults.count:
+            return
+        if not harness.bring_instead():
+            message = f"No model ran. The {harness.name} harness cannot run everywhere:"
+            raise Refused(message, faults.shown, faults.not_shown)

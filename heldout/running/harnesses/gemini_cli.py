@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 
 from inspect_ai.util import ExecResult
 
-from heldout.running.harnesses.base import program_in
 from heldout.running.harnesses.bridge import SERVER_NAME
 from heldout.running.harnesses.bridged import BRIDGE_KEY, FILES, HarnessRound, Launch
 from heldout.running.harnesses.coding_agents import PATIENCE_MS, CodingAgent, events_in
 from heldout.running.harnesses.context import CONTEXT
+from heldout.running.harnesses.harness import program_in
 
 _HOME = f"{FILES}/gemini"
 # It takes any model to have this window, and compresses its history at half of it.

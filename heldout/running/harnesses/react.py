@@ -8,14 +8,14 @@ from inspect_ai.agent import Agent, AgentState, agent_with, react
 from inspect_ai.model import ChatMessageSystem
 from inspect_ai.tool import Tool
 
-from heldout.running.clock import not_the_agents_time
-from heldout.running.harnesses.base import Harness, has_program
+from heldout.running.bookkeeping.clock import not_the_agents_time
 from heldout.running.harnesses.browser_script import BROWSERS
 from heldout.running.harnesses.context import CONTEXT, Context
+from heldout.running.harnesses.context_in_sandbox import copy_context
 from heldout.running.harnesses.docs_search import DocsIndex, docs_tool
-from heldout.running.harnesses.giving_context import copy_context
+from heldout.running.harnesses.harness import Harness, has_program
 from heldout.running.harnesses.tools import browser_tool, editor_tool, terminal_tool
-from heldout.running.sandboxes.base import OwnSandbox
+from heldout.running.sandboxes.own_sandbox import OwnSandbox
 
 TOOL_NAMES = ("terminal", "editor", "browser", "docs")
 NO_BROWSER = "The browser tool needs Chromium (on Debian: apt install chromium)."

@@ -13,9 +13,9 @@ from typing import Literal
 from inspect_ai.tool import Tool, ToolDef, ToolError
 from inspect_ai.util import SandboxTimeoutError, sandbox
 
-from heldout.running.harnesses.base import HarnessCrashed
+from heldout.running.harnesses.harness import HarnessCrashed
 from heldout.running.sandboxes import own_python, run_in_sandbox
-from heldout.running.sandboxes.commands import own_config
+from heldout.running.sandboxes.sandbox_commands import own_config
 
 COMMAND_SECONDS = 300
 BROWSER_SECONDS = 120

@@ -1,35 +1,32 @@
 """Walks the history, tries each change as a task, and keeps those that calibrate."""
 
-import io
 import re
-import shlex
-import sys
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import redirect_stderr
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import anyio
-import click
 from inspect_ai.model import Model, get_model
 
 from heldout.disk import writing_to
 from heldout.faults import Refused, counted
-from heldout.running import calibrating, commands
-from heldout.running.cache import key_of, locked
-from heldout.running.calibration_cache import Calibration
-from heldout.running.jobs import RunPlace
+from heldout.running.attempts.prepared_run import PreparedRun
+from heldout.running.bookkeeping.attempt_record import last_line
+from heldout.running.calibration import calibrating
+from heldout.running.calibration.calibration_cache import Calibration
+from heldout.running.engine.preparing import prepare_run
+from heldout.running.events import Notice, OnEvent, ignore
+from heldout.running.host.build_cache import key_of, locked
 from heldout.running.mining import for_node, for_python
-from heldout.running.mining.growing_suite import GrowingSuite
-from heldout.running.mining.leaks import installed_fix
-from heldout.running.mining.parts import Parts
+from heldout.running.mining.change_parts import ChangeParts
+from heldout.running.mining.installed_fix import installed_fix
+from heldout.running.mining.mined_suite import MinedSuite
 from heldout.running.mining.prompts import OPENING, Prompts
 from heldout.running.mining.recipes import Recipe, Tree, with_commands
 from heldout.running.mining.repository import Change, Repository
-from heldout.running.report import last_line
-from heldout.suites.folder import MANIFEST, SuiteFolder, load_task
+from heldout.suites.folder import SuiteFolder, load_task
 from heldout.suites.manifest import Manifest, TaskSpec
 
 # If this many in a row cannot run, the recipe is at fault, and older ones fare no better.
@@ -39,14 +36,31 @@ _NO_RECIPE = "have tests that are neither pytest's nor a known runner's for Node
 
 
 @dataclass(frozen=True)
-class Options:
+class MiningRequest:
+    repository: Path
+    # The suite's folder: a new one, or one that was mined before.
+    out: Path
+    # Commands that install the dependencies and run the tests, in place of those that are found.
     setup: str | None = None
     test: str | None = None
+    # Only the changes after this commit or tag.
     since: str | None = None
+    # The most tasks.
     limit: int | None = None
+    # A model to draft each prompt.
     describe: str | None = None
     sandbox: str | None = None
     parallel: int = 4
+
+
+@dataclass(frozen=True)
+class MiningResult:
+    added: int
+    total: int
+    # Lines that say how many changes were dropped, and why.
+    dropped: tuple[str, ...]
+    # By key, what is doubtful in a task's prompt.
+    to_review: dict[str, str]
 
 
 @dataclass
@@ -62,32 +76,32 @@ class _Candidate:
     failure: tuple[str, str] | None = None
 
 
-def mine(folder: Path, out: Path, options: Options) -> None:
+def mine(request: MiningRequest, on_event: OnEvent = ignore) -> MiningResult:
+    """After Ctrl-C, the same request goes on from there."""
+    folder, out = request.repository, request.out
     repository = Repository(folder)
-    changes = repository.changes(options.since)
-    model = _model(options.describe) if options.describe else None
-    blank = SuiteFolder(out.resolve(), _manifest(GrowingSuite(out), [TaskSpec(key="-")]), {})
+    changes = repository.changes(request.since)
+    model = _model(request.describe) if request.describe else None
+    blank = SuiteFolder(out.resolve(), _manifest(MinedSuite(out), [TaskSpec(key="-")]), {})
     with (
-        commands.prepared(blank, [], options.sandbox, options.parallel, None) as place,
+        prepare_run(blank, [], request.sandbox, request.parallel, None, on_event) as prepared,
         writing_to(f"The disk of {out}"),
         # A second command for the same folder waits, and then adds what is left.
         locked(key_of(str(out.resolve()))),
     ):
         # The clone holds every fix.
-        hidden = (*place.sandbox.hidden, folder.resolve())
-        place = replace(place, sandbox=replace(place.sandbox, hidden=hidden))
-        miner = _Miner(repository, suite := GrowingSuite(out), place, options, model)
+        hidden = (*prepared.sandbox.hidden, folder.resolve())
+        prepared = replace(prepared, sandbox=replace(prepared.sandbox, hidden=hidden))
+        miner = _Miner(repository, suite := MinedSuite(out), prepared, request, model)
         try:
             miner.walk(changes)
-        except KeyboardInterrupt:
-            click.echo("\nStopped. The same command goes on from here.", err=True)
-            raise click.exceptions.Exit(commands.INTERRUPTED) from None
         finally:
             suite.remove_undecided()
         suite.finish()
     if not suite.tasks:
         raise Refused("\n".join([f"No change in {folder} makes a task.", *miner.dropped_lines()]))
-    click.echo("\n".join(miner.closing_lines(out)))
+    to_review = {task.key: task.review for task in suite.tasks if task.review}
+    return MiningResult(miner.added, len(suite.tasks), tuple(miner.dropped_lines()), to_review)
 
 
 def _model(name: str) -> Model:
@@ -98,16 +112,16 @@ def _model(name: str) -> Model:
         raise Refused(f"--describe cannot use {name}: {said}") from None
 
 
-def _manifest(suite: GrowingSuite, tasks: list[TaskSpec]) -> Manifest:
+def _manifest(suite: MinedSuite, tasks: list[TaskSpec]) -> Manifest:
     return Manifest(slug="mined", title="Mined", run=suite.run, tasks=tasks)
 
 
 @dataclass
 class _Miner:
     repository: Repository
-    suite: GrowingSuite
-    place: RunPlace
-    options: Options
+    suite: MinedSuite
+    prepared: PreparedRun
+    request: MiningRequest
     model: Model | None
     # Of the changes that have been walked: those that are tasks, from whichever command.
     kept: int = 0
@@ -121,7 +135,7 @@ class _Miner:
     @property
     def wanted(self) -> int:
         """How many to try next. No more are tried than can be kept."""
-        most, limit = self.options.parallel * 2, self.options.limit
+        most, limit = self.request.parallel * 2, self.request.limit
         return most if limit is None else min(most, limit - self.kept)
 
     def walk(self, changes: Iterator[Change]) -> None:
@@ -136,7 +150,7 @@ class _Miner:
         self._try(batch)
 
     def _candidate(self, change: Change) -> _Candidate | None:
-        record, parts = self.suite.record, Parts.of(change)
+        record, parts = self.suite.record, ChangeParts.of(change)
         if key := record.kept.get(change.after):
             self.kept += any(task.key == key for task in self.suite.tasks)
             self.in_a_row = 0
@@ -159,34 +173,32 @@ class _Miner:
             return None
         return candidate
 
-    def _recipes(self, tree: Tree, parts: Parts) -> list[Recipe]:
+    def _recipes(self, tree: Tree, parts: ChangeParts) -> list[Recipe]:
         found = []
         if all(path.endswith(".py") for path in parts.to_run):
             found = for_python.recipes(tree)
         elif all(re.search(r"\.[cm]?[jt]sx?$", path) for path in parts.to_run):
             found = for_node.recipes(tree)
-        recipes = with_commands(found, tree, self.options.setup, self.options.test)
+        recipes = with_commands(found, tree, self.request.setup, self.request.test)
         for recipe in recipes[:1]:
             line = f"Installing with {recipe.installer}, and testing with {recipe.runner}."
             if line not in self.announced:
                 self.announced.add(line)
-                click.echo(line, err=True)
+                self.prepared.on_event(Notice(line))
         return recipes
 
     def _try(self, batch: list[_Candidate]) -> None:
         while batch:
-            click.echo(f"Trying {counted(len(batch), 'change')}.", err=True)
-            place = self._place_for(batch)
-            unbuilt = place.unbuildable(place.tasks)
-            built = [task for task in place.tasks if task.key not in unbuilt]
-            # Its bars go away again. In a log, its passes and failures would only confuse.
-            with redirect_stderr(sys.stderr if sys.stderr.isatty() else io.StringIO()):
-                found = calibrating.calibrate(place, built, calibrating.REPEATS, afresh=False)
+            self.prepared.on_event(Notice(f"Trying {counted(len(batch), 'change')}."))
+            prepared = self._prepared_for(batch)
+            unbuilt = prepared.unbuildable(prepared.tasks)
+            built = [task for task in prepared.tasks if task.key not in unbuilt]
+            found = calibrating.calibrate(prepared, built, calibrating.REPEATS, afresh=False)
             again = []
             for each in batch:
                 why, said = _UNBUILT, unbuilt.get(each.key, "")
                 if not said:
-                    why, said = self._fault(place, each, found[each.key])
+                    why, said = self._fault(prepared, each, found[each.key])
                 if why == _UNBUILT and each.failure:
                     why, said = each.failure
                 if why in (_UNBUILT, _UNPASSED) and each.recipes:
@@ -198,7 +210,7 @@ class _Miner:
                     self._keep(each)
             batch = again
 
-    def _place_for(self, batch: list[_Candidate]) -> RunPlace:
+    def _prepared_for(self, batch: list[_Candidate]) -> PreparedRun:
         """Writes each one's folder, with its next recipe."""
         suite, tasks = self.suite, {}
         for each in batch:
@@ -208,15 +220,17 @@ class _Miner:
             if recipe.setup and recipe.inputs is not None:
                 each.entry["setup_inputs"] = recipe.inputs
             has_system = suite.run.image or (suite.root / "Dockerfile").exists()
-            if recipe.image and not (self.place.sandbox.uses_host_programs or has_system):
+            if recipe.image and not (self.prepared.sandbox.uses_host_programs or has_system):
                 each.entry["image"] = recipe.image
             spec = TaskSpec(**each.entry, prompt=each.prompts.from_messages)
             tasks[each.key] = load_task(spec, suite.run, suite.root)
         manifest = _manifest(suite, [task.spec for task in tasks.values()])
         folder = SuiteFolder(suite.root, manifest, tasks)
-        return replace(self.place, suite=folder, tasks=list(tasks.values()))
+        return replace(self.prepared, suite=folder, tasks=list(tasks.values()))
 
-    def _fault(self, place: RunPlace, each: _Candidate, found: Calibration) -> tuple[str, str]:
+    def _fault(
+        self, prepared: PreparedRun, each: _Candidate, found: Calibration
+    ) -> tuple[str, str]:
         """Why it is dropped, in words for all that are dropped so, and in its own."""
         said = " ".join(f"The {check} solution {why}." for check, why in found.faults.items())
         if "is flaky" in said:
@@ -227,8 +241,8 @@ class _Miner:
             return _UNPASSED, said
         if found.faults:
             return "have no test that fails before the fix", ""
-        prompts, task = each.prompts, place.suite.tasks[each.key]
-        if path := anyio.run(installed_fix, place, task, prompts.new_lines, prompts.parts.code):
+        prompts, task = each.prompts, prepared.suite.tasks[each.key]
+        if path := anyio.run(installed_fix, prepared, task, prompts.new_lines, prompts.parts.code):
             return "have their fix in an installed package", path
         return "", ""
 
@@ -245,7 +259,7 @@ class _Miner:
         if why != _UNBUILT:
             self.suite.record.dropped[each.prompts.change.after] = why, each.recipes_key
             self.suite.save_record()
-        click.echo(f"Dropped {each.key}, with those that {why}.", err=True)
+        self.prepared.on_event(Notice(f"Dropped {each.key}, with those that {why}."))
 
     def _keep(self, each: _Candidate) -> None:
         prompt = each.prompts.from_messages
@@ -262,8 +276,8 @@ class _Miner:
             each.entry["review"] = doubts
         self.suite.add(each.prompts.change.after, each.entry, prompt)
         self.kept, self.added, self.in_a_row = self.kept + 1, self.added + 1, 0
-        of = f" of {self.options.limit}" if self.options.limit else ""
-        click.echo(f"Kept {each.key} ({self.kept}{of}).", err=True)
+        of = f" of {self.request.limit}" if self.request.limit else ""
+        self.prepared.on_event(Notice(f"Kept {each.key} ({self.kept}{of})."))
 
     def dropped_lines(self) -> Iterator[str]:
         if self.dropped:
@@ -277,16 +291,3 @@ class _Miner:
                 f"\nThe last {self.in_a_row} could not run, so no older change was tried. "
                 "--setup and --test may help."
             )
-
-    def closing_lines(self, out: Path) -> Iterator[str]:
-        total = counted(len(self.suite.tasks), "task")
-        yield f"Added {counted(self.added, 'calibrated task')}. {out} now has {total}."
-        yield from self.dropped_lines()
-        if marked := [task for task in self.suite.tasks if task.review]:
-            yield f"\nEdit these prompts, and then remove `review` from their tasks in {MANIFEST}:"
-            for task in marked:
-                yield f"  {out}/tasks/{task.key}/prompt.md\n      {task.review}"
-        command = ["heldout", "run", str(out), "--profiles", "profiles.toml", "--repeats", "3"]
-        command += ["--out", "results"]
-        command += ["--sandbox", self.options.sandbox] if self.options.sandbox else []
-        yield f"\nPut your models in {out}/profiles.toml. Then:\n\n    {shlex.join(command)}"

@@ -8,7 +8,7 @@ from functools import cached_property
 from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser, Model
 
 from heldout.faults import first_of
-from heldout.running.mining.parts import Parts
+from heldout.running.mining.change_parts import ChangeParts
 from heldout.running.mining.repository import Change, Repository, added_lines
 
 OPENING = "Make this change to the code in the workspace:"
@@ -59,7 +59,7 @@ class Prompts:
 
     repository: Repository
     change: Change
-    parts: Parts
+    parts: ChangeParts
 
     @cached_property
     def fix(self) -> str:

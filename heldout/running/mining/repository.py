@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from heldout.faults import Refused, quoted
-from heldout.running.history import git
+from heldout.running.environments.git_history import git
 
 # How far back a task's own history goes. All of it would take too much room in each task.
 KEPT_COMMITS = 50

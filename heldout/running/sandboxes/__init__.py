@@ -20,7 +20,8 @@ writable too, and the agent may have left anything in them. All three functions 
 """
 
 from heldout.running.sandboxes.choice import SANDBOX_NAMES, SandboxChoice, choose_sandbox
-from heldout.running.sandboxes.commands import (
+from heldout.running.sandboxes.config import GRADING, WORKSPACE, SandboxDied, SandboxLimits
+from heldout.running.sandboxes.sandbox_commands import (
     copy_in,
     copy_paths_in,
     end_agent_processes,
@@ -28,7 +29,6 @@ from heldout.running.sandboxes.commands import (
     run_in_sandbox,
     workspace,
 )
-from heldout.running.sandboxes.settings import GRADING, WORKSPACE, SandboxDied, SandboxLimits
 
 __all__ = [
     "GRADING",

@@ -13,19 +13,20 @@ import anyio
 from inspect_ai.util import SandboxEnvironmentSpec
 
 from heldout.faults import Refused, quoted
-from heldout.running.docker_cli import DockerFailed, clear_leftovers, engine_facts
+from heldout.running.events import OnEvent, ignore
+from heldout.running.host.docker_cli import DockerFailed, clear_leftovers, engine_facts
 from heldout.running.sandboxes import kubernetes
-from heldout.running.sandboxes.base import OwnSandbox
-from heldout.running.sandboxes.bubblewrap import BubblewrapSandbox, try_sandbox
-from heldout.running.sandboxes.docker import sandbox as in_docker
-from heldout.running.sandboxes.network import check_network
-from heldout.running.sandboxes.settings import (
+from heldout.running.sandboxes.bubblewrap.sandbox import BubblewrapSandbox, try_sandbox
+from heldout.running.sandboxes.config import (
     Build,
     Program,
     SandboxConfig,
     SandboxDied,
     SandboxLimits,
 )
+from heldout.running.sandboxes.docker import sandbox as in_docker
+from heldout.running.sandboxes.network import check_network
+from heldout.running.sandboxes.own_sandbox import OwnSandbox
 from heldout.suites.manifest import Network
 
 SANDBOX_NAMES = ("bubblewrap", "docker", "k8s")
@@ -36,6 +37,8 @@ CHECK_SECONDS = 60
 class SandboxChoice:
     name: str
     hidden: tuple[Path, ...] = ()
+    # Is told when Docker has something slow to prepare.
+    on_event: OnEvent = ignore
 
     @property
     def uses_host_programs(self) -> bool:
@@ -75,7 +78,7 @@ class SandboxChoice:
             hidden=self.hidden,
         )
         if self.name == "docker":
-            return SandboxEnvironmentSpec(in_docker.NAME, in_docker.prepared(config))
+            return SandboxEnvironmentSpec(in_docker.NAME, in_docker.prepared(config, self.on_event))
         if self.name == "k8s":
             return SandboxEnvironmentSpec(kubernetes.NAME, config)
         if network != "none":
@@ -83,9 +86,11 @@ class SandboxChoice:
         return SandboxEnvironmentSpec(self.name, config)
 
 
-def choose_sandbox(name: str | None = None, *, hidden: Iterable[Path] = ()) -> SandboxChoice:
+def choose_sandbox(
+    name: str | None = None, *, hidden: Iterable[Path] = (), on_event: OnEvent = ignore
+) -> SandboxChoice:
     """`hidden` are folders that no agent may see, such as the suite's and the output's."""
-    choice = SandboxChoice(name or "bubblewrap", tuple(path.resolve() for path in hidden))
+    choice = SandboxChoice(name or "bubblewrap", tuple(path.resolve() for path in hidden), on_event)
     if choice.name == "bubblewrap":
         _check_bubblewrap(choice.hidden)
     elif choice.name == "docker":

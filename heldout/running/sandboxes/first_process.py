@@ -6,6 +6,8 @@ the sandbox can signal it or attach to it.
 
 A request is one message of file descriptors: a socket for the reply, a file with the request,
 and for a command its three streams. A reply is a number: an exit code, or minus an errno.
+
+Docker's first process, in docker/command_server.py, uses this file's functions too.
 """
 
 import contextlib
@@ -100,6 +102,52 @@ def open_file(path: str, writing: bool) -> int:
     return descriptor
 
 
+def protect_self() -> None:
+    """Keeps every other process in the sandbox from attaching to this one or signalling it."""
+    checked(libc.prctl(PR_SET_DUMPABLE, 0, 0, 0, 0))
+    # Process 1 gets only the signals that it has a handler for.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def kill_command(process: int) -> None:
+    """With all that it has started, unless that has left its process group."""
+    for kill in (os.kill, os.killpg):
+        with contextlib.suppress(ProcessLookupError):
+            kill(process, signal.SIGKILL)
+
+
+def ended_children(options: int) -> dict[int, int]:
+    """Reaps them. Returns their exit codes, as a shell would give them."""
+    codes = {}
+    with contextlib.suppress(ChildProcessError):
+        while (ended := os.waitpid(-1, options))[0]:
+            code = os.waitstatus_to_exitcode(ended[1])
+            codes[ended[0]] = code if code >= 0 else 128 - code
+    return codes
+
+
+def detach(streams: list[int]) -> None:
+    """In a new child: gives it a session of its own, its streams, and the usual signals."""
+    os.setsid()
+    for number, stream in enumerate(streams):
+        os.dup2(stream, number)
+    signal.set_wakeup_fd(-1)
+    for handled in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGCHLD):
+        signal.signal(handled, signal.SIG_DFL)
+
+
+def command_for(request: list[object]) -> tuple[list[str], dict[str, str]]:
+    """In that child: the command and its variables. A `cat` reads or writes a file."""
+    match request:
+        case ["run", list(command), str(folder), dict(variables)]:
+            os.chdir(folder)
+            return command, variables
+        case [verb, str(path)]:
+            os.dup2(open_file(path, verb == "write"), 1 if verb == "write" else 0)
+            return ["/bin/cat"], {}
+    raise OSError(errno.EINVAL, "Unknown request")
+
+
 def kilobytes(report: bytes, fields: tuple[bytes, ...]) -> int:
     return sum(int(line.split()[1]) for line in report.splitlines() if line.startswith(fields))
 
@@ -144,9 +192,7 @@ class CommandServer:
             for process, reply in list(self.running.items()):
                 if reply.fileno() in ready:  # The runner hung up: a timeout or a cancellation.
                     self.forget(process)
-                    for kill in (os.kill, os.killpg):
-                        with contextlib.suppress(ProcessLookupError):
-                            kill(process, signal.SIGKILL)
+                    kill_command(process)
             if exits in ready:
                 os.read(exits, 65536)
                 self.reap(os.WNOHANG)
@@ -164,12 +210,10 @@ class CommandServer:
             self.poll.unregister(reply)
 
     def reap(self, options: int) -> None:
-        with contextlib.suppress(ChildProcessError):
-            while (ended := os.waitpid(-1, options))[0]:
-                process, code = ended[0], os.waitstatus_to_exitcode(ended[1])
-                if process in self.running:
-                    answer(self.running[process], code if code >= 0 else 128 - code)
-                    self.forget(process)
+        for process, code in ended_children(options).items():
+            if process in self.running:
+                answer(self.running[process], code)
+                self.forget(process)
 
     def handle(self, descriptors: list[int]) -> None:
         reply = socket.socket(fileno=descriptors[0])
@@ -189,7 +233,7 @@ class CommandServer:
                 self.running[process] = reply.dup()
                 self.poll.register(self.running[process], select.POLLIN)
             else:
-                self.become(verb, arguments, streams, reply)
+                self.become([verb, *arguments], streams, reply)
         except OSError as error:
             answer(reply, -(error.errno or errno.EIO))
         finally:
@@ -199,25 +243,14 @@ class CommandServer:
             for stream in streams:
                 os.close(stream)
 
-    def become(
-        self, verb: str, arguments: list[object], streams: list[int], reply: socket.socket
-    ) -> None:
-        """In the child: turn into the command, or into a `cat` that reads or writes a file."""
-        os.setsid()
-        for number, stream in enumerate(streams):
-            os.dup2(stream, number)
-        for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
-            signal.signal(ignored, signal.SIG_DFL)
+    def become(self, request: list[object], streams: list[int], reply: socket.socket) -> None:
+        """In the child: turn into the command."""
+        detach(streams)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         hard = resource.getrlimit(resource.RLIMIT_NPROC)[1]
         most = self.processes if hard == resource.RLIM_INFINITY else min(self.processes, hard)
         resource.setrlimit(resource.RLIMIT_NPROC, (most, most))
-        match arguments:
-            case [list(command), str(folder), dict(variables)]:
-                os.chdir(folder)
-            case [str(path)]:
-                command, variables = ["/bin/cat"], {}
-                os.dup2(open_file(path, verb == "write"), 1 if verb == "write" else 0)
+        command, variables = command_for(request)
         os.closerange(3, reply.fileno())
         os.closerange(reply.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
         reply.set_inheritable(False)
@@ -231,9 +264,7 @@ def main() -> None:
     processes, memory_mb, runners_user, user, *writable = sys.argv[1:]
     if runners_user == "0":
         leave_root(int(user), writable)
-    checked(libc.prctl(PR_SET_DUMPABLE, 0, 0, 0, 0))
-    # Process 1 gets only the signals that it has a handler for.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    protect_self()
     os.umask(0o022)
     control = socket.socket(fileno=0)
     control.send(b"ready")

@@ -11,12 +11,11 @@ from functools import cache
 from pathlib import Path
 
 import heldout
-from heldout.running.cache import cache_folder
-from heldout.running.sandboxes import settings
-from heldout.running.sandboxes.settings import SandboxConfig
+from heldout.running.host.build_cache import cache_folder
+from heldout.running.sandboxes.config import TOOLS, SandboxConfig
 
 # A virtual environment, whose bin folder also holds Node and the harness.
-TOOLS = Path(settings.TOOLS)
+TOOLS_FOLDER = Path(TOOLS)
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 # The rest of /etc can hold passwords, such as those of package indexes.
 SYSTEM_SETTINGS = (
@@ -107,15 +106,17 @@ def system_links() -> dict[Path, Path]:
 
 def host_files(config: SandboxConfig) -> HostFiles:
     python, is_own = Path(sys.executable).resolve(), config.build.is_own
-    links = dict.fromkeys((TOOLS / name for name in ("bin/python3", "bin/python", "run")), python)
+    links = dict.fromkeys(
+        (TOOLS_FOLDER / name for name in ("bin/python3", "bin/python", "run")), python
+    )
     parts, programs = runtime_parts(python), config.mounted
     if node := node_on_path():
-        links[TOOLS / "bin/node"] = node
+        links[TOOLS_FOLDER / "bin/node"] = node
         parts += runtime_parts(node)
         beside = (node.with_name(name) for name in ("npm", "npx", "corepack"))
         programs += [program for program in beside if is_own and program.exists()]
     for program in programs:
-        links.setdefault(TOOLS / "bin" / program.name, program.resolve())
+        links.setdefault(TOOLS_FOLDER / "bin" / program.name, program.resolve())
         parts += installed_parts(program.resolve())
 
     binds = {path: path for path in map(Path, SYSTEM) if path.exists() and not path.is_symlink()}
@@ -124,7 +125,7 @@ def host_files(config: SandboxConfig) -> HostFiles:
     # A build lays its own files over /usr/local, and a bind there would hide them.
     binds |= {part: part.resolve() for part in parts if not (is_own and part.parts[1] == "usr")}
     folders = [] if is_own else package_folders()
-    packages = {TOOLS / f"packages/{n}": folder for n, folder in enumerate(folders)}
+    packages = {TOOLS_FOLDER / f"packages/{n}": folder for n, folder in enumerate(folders)}
     binds |= packages
 
     private = {path.resolve() for path in private_paths(config, list(binds.values()))}
@@ -136,7 +137,7 @@ def host_files(config: SandboxConfig) -> HostFiles:
     }
     # What is inside a covered folder needs no cover, unless it was mounted again there.
     covers = {path: folder for path, folder in covers.items() if _shows(path, binds, covers)}
-    own_packages = sysconfig.get_path("purelib", "venv", {"base": str(TOOLS)})
+    own_packages = sysconfig.get_path("purelib", "venv", {"base": TOOLS})
     texts = {
         f"{TOOLS}/pyvenv.cfg": f"home = {python.parent}\ninclude-system-site-packages = false\n",
         f"{own_packages}/packages.pth": "".join(f"{path}\n" for path in packages),

@@ -14,8 +14,8 @@ from inspect_ai.util import ExecResult, SandboxEnvironment, SandboxEnvironmentCo
 
 from heldout.disk import temporary_folder
 from heldout.faults import Refused
-from heldout.running.docker_cli import DEFAULT_IMAGE
-from heldout.running.sandboxes.settings import WORKSPACE, SandboxConfig, SandboxDied
+from heldout.running.host.docker_cli import DEFAULT_IMAGE
+from heldout.running.sandboxes.config import WORKSPACE, SandboxConfig, SandboxDied
 from heldout.suites.environment import Environment
 
 NAME = "heldout-k8s"

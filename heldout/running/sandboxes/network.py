@@ -1,8 +1,16 @@
-"""Gives a bubblewrap sandbox the network, through slirp4netns, without this machine's loopback."""
+"""Gives a sandbox the network, without this machine's loopback.
+
+Bubblewrap gets it through slirp4netns. Both kinds reach this machine's proxy through the runner,
+since a proxy may need a login or be on the loopback.
+"""
 
 import asyncio
+import base64
+import contextlib
 import fcntl
+import ipaddress
 import os
+import re
 import shutil
 import socket
 import struct
@@ -11,14 +19,14 @@ from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
+from urllib.parse import SplitResult, unquote, urlsplit
 
 import anyio
 
 from heldout.faults import Refused
-from heldout.running.environments.build_settings import BuildSettings, build_settings
-from heldout.running.sandboxes.forwarding import forward
-from heldout.running.sandboxes.proxies import proxy_at, reach_proxy
-from heldout.running.sandboxes.settings import TOOLS, SandboxDied
+from heldout.running.host.build_settings import BuildSettings, build_settings
+from heldout.running.sandboxes.config import TOOLS, SandboxDied
+from heldout.running.sandboxes.forwarding import Streams, forward
 
 SETTINGS = f"{TOOLS}/network"
 TUN = "/dev/net/tun"
@@ -26,6 +34,17 @@ TUN = "/dev/net/tun"
 ADDRESSES, NAME_SERVER, NOWHERE = "198.19.254.0/24", "198.19.254.3", "198.19.254.9"
 SIOCADDRT, SIOCGSKNS, NS_GET_USERNS = 0x890B, 0x894C, 0xB701
 RTF_UP_AND_GATEWAY = 3
+# What programs print when they cannot reach the network.
+NO_NETWORK = re.compile(
+    r"(?i)Temporary failure (?:in name resolution|resolving)|(?:Could not|Failed to) resolve"
+    r"|Name or service not known|Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND"
+    r"|UnknownHostException|dial tcp: lookup|dns error|bad address '"
+    r"|curl: \((?:5|6|28|35|56)\)|Failed to (?:fetch|download)|npm (?:ERR!|error) network"
+)
+_REFUSAL = b"HTTP/1.1 403 Not from a sandbox\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
+_REPLACED = re.compile(rb"(proxy-authorization|(proxy-)?connection|host)\s*:", re.IGNORECASE)
+# A proxy may answer TRACE or OPTIONS itself, with the request and so the login.
+_REQUEST = re.compile(rb"(?:CONNECT |(?:GET|HEAD|POST|PUT|PATCH|DELETE) http://)([\w.:\[\]-]+)[/ ]")
 
 
 def check_network() -> None:
@@ -133,3 +152,41 @@ def _route_loopback_nowhere(inside: socket.socket) -> None:
     )
     route = struct.pack("L16s16s16sH64x", 0, *addresses, RTF_UP_AND_GATEWAY)
     fcntl.ioctl(inside, SIOCADDRT, route)
+
+
+def proxy_at(address: str) -> SplitResult:
+    return urlsplit(address if "://" in address else f"http://{address}")
+
+
+async def reach_proxy(proxy: SplitResult, client: Streams) -> Streams:
+    """Sends the client's request on with the login, unless it is for this machine's loopback."""
+    try:
+        first, *headers = (await client[0].readuntil(b"\r\n\r\n")).strip().splitlines()
+        if not (found := _REQUEST.match(first)) or await _is_loopback(found[1].decode()):
+            raise ValueError
+    except (EOFError, asyncio.LimitOverrunError, ValueError):
+        client[1].write(_REFUSAL)
+        raise ConnectionRefusedError from None
+    headers = [line for line in headers if not _REPLACED.match(line)]
+    # One request for each connection, so that each is checked and gets the login.
+    headers += [b"Host: " + found[1], b"Connection: close"]
+    if proxy.username:
+        login = unquote(f"{proxy.username}:{proxy.password or ''}")
+        headers.append(b"Proxy-Authorization: Basic " + base64.b64encode(login.encode()))
+    is_tls = proxy.scheme == "https"
+    port = proxy.port or (443 if is_tls else 80)
+    server = await asyncio.open_connection(proxy.hostname, port, ssl=is_tls)
+    server[1].write(b"\r\n".join([first, *headers, b"", b""]))
+    return server
+
+
+async def _is_loopback(place: str) -> bool:
+    host = (urlsplit(f"//{place}").hostname or "").rstrip(".")
+    found = []
+    # Behind a proxy, this machine may be unable to look up outside names.
+    with contextlib.suppress(socket.gaierror):
+        found = await asyncio.get_running_loop().getaddrinfo(host, None)
+    addresses = (ipaddress.ip_address(each[4][0]) for each in found)
+    plain = (getattr(address, "ipv4_mapped", None) or address for address in addresses)
+    is_named = f".{host}".endswith(".localhost")
+    return is_named or any(address.is_loopback or address.is_unspecified for address in plain)

@@ -8,29 +8,30 @@ import sys
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 
 from heldout.disk import check_room, writing_to
 from heldout.faults import Refused, Unavailable
-from heldout.running.cache import builds_folder, cached, key_of, locked
-from heldout.running.docker_cli import DockerFailed, docker, runner_label
-from heldout.running.environments.build_settings import build_settings
+from heldout.running.events import Notice, OnEvent, ignore
+from heldout.running.host.build_cache import builds_folder, cached, key_of, locked
+from heldout.running.host.build_settings import build_settings
+from heldout.running.host.docker_cli import DockerFailed, docker, runner_label
 from heldout.running.sandboxes import toolkit_script
-from heldout.running.sandboxes.host_files import node_on_path
-from heldout.running.sandboxes.settings import (
+from heldout.running.sandboxes.config import (
     HARNESS,
     OWN_PYTHON,
     TOOLS,
-    Brought,
-    Program,
+    HarnessProgram,
     SandboxConfig,
 )
+from heldout.running.sandboxes.host_files import node_on_path
 
 PYTHON_IMAGE = "python:3.11-slim"
 NODE_IMAGE = "node:22-bookworm-slim"
 # A volume cannot be renamed once it is full. An empty one with this after its name says so.
 READY = "-ready"
+
+_known_volumes: dict[HarnessProgram | None, str] = {}
 
 
 def _script() -> str:
@@ -62,7 +63,7 @@ def host_toolkit() -> Path:
     return cached(key, "Heldout's own Python", make) / "tools"
 
 
-def host_harness(program: Brought) -> Path:
+def host_harness(program: HarnessProgram) -> Path:
     """A folder for HARNESS, with a copy of a program of this machine's."""
     source, node = program.source or Path(), node_on_path()
 
@@ -76,31 +77,24 @@ def host_harness(program: Brought) -> Path:
     return cached(key_of(_script(), changes), f"The harness {program.name}", make) / "harness"
 
 
-def docker_volume(config: SandboxConfig) -> str:
+def docker_volume(config: SandboxConfig, on_event: OnEvent = ignore) -> str:
     """The name of a volume to mount read-only at TOOLS. The first call may take a while."""
-    return _volume(config.copied)
-
-
-def prepare_toolkit(sandbox: str, programs: tuple[Program, ...]) -> None:
-    """So that a failure to install is told once, and not for each task."""
-    if sandbox == "docker":
-        docker_volume(SandboxConfig(programs=programs))
-
-
-@cache
-def _volume(program: Brought | None) -> str:
+    program = config.copied
     package = program and program.package
 
     def fill(run: list[str]) -> None:
         docker(*run, "--network=none", PYTHON_IMAGE, "python3", "-ISc", _script(), TOOLS)
         if program and package:
+            on_event(Notice(f"Installing {package} for Docker."))
             _install(run, program.name, package)
 
-    return _made_once(key_of(_script(), PYTHON_IMAGE, package and (NODE_IMAGE, package)), fill)
+    if program not in _known_volumes:
+        key = key_of(_script(), PYTHON_IMAGE, package and (NODE_IMAGE, package))
+        _known_volumes[program] = _made_once(key, fill)
+    return _known_volumes[program]
 
 
 def _install(run: list[str], name: str, package: str) -> None:
-    print(f"Installing {package} for Docker.", file=sys.stderr)
     settings = build_settings()
     files = {path: content.decode() for path, content in settings.files.items()}
     try:
@@ -156,4 +150,4 @@ def own_volumes() -> list[str]:
 
 def remove_volumes() -> None:
     _remove(_volumes())
-    _volume.cache_clear()
+    _known_volumes.clear()

@@ -20,8 +20,11 @@ $TASK and a private folder in $STATE_DIR. There it may keep `state.json`, as
 one JSON object a line to `requests.jsonl`.
 """
 
-from heldout.running.services.attempt import AttemptServices, running_services
-from heldout.running.services.records import ServiceRecord
+from heldout.running.services.attempt_services import (
+    AttemptServices,
+    ServiceRecord,
+    running_services,
+)
 from heldout.running.services.spec import ServiceCrashed, ServiceSpec, check_service
 
 __all__ = [

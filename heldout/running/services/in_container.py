@@ -11,8 +11,8 @@ from pathlib import Path
 import httpx2
 from inspect_ai.util import ExecResult, sandbox
 
-from heldout.running.sandboxes.commands import copy_paths_in, run_in_sandbox
 from heldout.running.sandboxes.kubernetes import companion_name
+from heldout.running.sandboxes.sandbox_commands import copy_paths_in, run_in_sandbox
 from heldout.running.services.spec import START_SECONDS, ServiceSpec
 
 PORT = "8000"

@@ -18,10 +18,10 @@ from pathlib import Path
 import anyio
 import httpx2
 
-from heldout.running.sandboxes.base import OwnSandbox
-from heldout.running.sandboxes.bubblewrap import BubblewrapSandbox
+from heldout.running.host.scratch import scratch_folder
+from heldout.running.sandboxes.bubblewrap.sandbox import BubblewrapSandbox
 from heldout.running.sandboxes.forwarding import forward
-from heldout.running.scratch import scratch_folder
+from heldout.running.sandboxes.own_sandbox import OwnSandbox
 from heldout.running.services.spec import PYTHON_NAMES, START_SECONDS, ServiceSpec
 
 # Below the ports that the kernel hands to outgoing connections, which could take one first.

@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from heldout.running import script_grader
+from heldout.running.graders import script_grader
 from heldout.running.harbor import exported_script
 from tests.running.harbor.tasks import IMAGE, harbor_task
 from tests.running.small_suites import HEADER, question, task, write

@@ -1,7 +1,7 @@
 import pytest
 
 from heldout.faults import Refused
-from heldout.running.harbor.rewards import NoReward, UnusableReward, score_of
+from heldout.running.graders.harbor_trial import NoReward, UnusableReward, score_of
 from heldout.suites.folder import load_suite, read_manifest
 from tests.running.harbor.tasks import harbor_task
 from tests.running.small_suites import HEADER, write

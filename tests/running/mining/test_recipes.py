@@ -5,7 +5,7 @@ import json
 import pytest
 
 from heldout.running.mining import for_node, for_python
-from heldout.running.mining.parts import Parts
+from heldout.running.mining.change_parts import ChangeParts
 from heldout.running.mining.recipes import Tree
 from heldout.running.mining.repository import Repository
 from tests.running.mining.made_up import History
@@ -96,7 +96,7 @@ def test_a_branch_that_gathers_others_is_walked_in_its_turn(tmp_path):
         history.git("checkout", "--quiet", into)
         history.git("merge", "--quiet", "--no-ff", "--no-edit", branch)
 
-    found = map(Parts.of, Repository(history.folder).changes(None))
+    found = map(ChangeParts.of, Repository(history.folder).changes(None))
 
     assert [(parts.code, parts.to_run, list(parts.rest)) for parts in found] == [
         (["b.go"], ["b_test.go"], ["b.go"]),

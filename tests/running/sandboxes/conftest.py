@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import anyio
 import pytest
 
-from heldout.running.sandboxes.bubblewrap import BubblewrapSandbox
+from heldout.running.sandboxes.bubblewrap.sandbox import BubblewrapSandbox
+from heldout.running.sandboxes.config import SandboxConfig
 from heldout.running.sandboxes.docker.sandbox import DockerSandbox
-from heldout.running.sandboxes.settings import SandboxConfig
 
 
 def runner_in(kind):

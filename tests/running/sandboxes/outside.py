@@ -14,8 +14,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import anyio
 
-from heldout.running.sandboxes.bubblewrap import BubblewrapSandbox
-from heldout.running.sandboxes.settings import SandboxConfig
+from heldout.running.sandboxes.bubblewrap.sandbox import BubblewrapSandbox
+from heldout.running.sandboxes.config import SandboxConfig
 
 OUTSIDE = "203.0.113.5"
 FETCH = """

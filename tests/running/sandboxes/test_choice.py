@@ -13,7 +13,7 @@ from heldout.running.sandboxes import (
     end_agent_processes,
     run_in_sandbox,
 )
-from heldout.running.sandboxes.bubblewrap import current_bubblewrap
+from heldout.running.sandboxes.bubblewrap.sandbox import current_bubblewrap
 
 
 def test_bubblewrap_is_the_default(bubblewrap):

@@ -10,14 +10,12 @@ import pytest
 from inspect_ai.util import OutputLimitExceededError
 
 from heldout.faults import Refused
-from heldout.running import docker_cli
-from heldout.running.docker_cli import DEFAULT_IMAGE
-from heldout.running.environments import images
-from heldout.running.environments.failures import BuildFailed
+from heldout.running.host import docker_cli
+from heldout.running.host.docker_cli import DEFAULT_IMAGE
 from heldout.running.sandboxes import SandboxDied, SandboxLimits
-from heldout.running.sandboxes.docker import container, network
+from heldout.running.sandboxes.config import Build, BuildFailed, SandboxConfig
+from heldout.running.sandboxes.docker import container, host_routes, images
 from heldout.running.sandboxes.docker.sandbox import DockerSandbox
-from heldout.running.sandboxes.settings import Build, SandboxConfig
 from heldout.suites.environment import Environment
 from tests.running.small_suites import write
 
@@ -197,8 +195,8 @@ def test_the_network_opens_for_the_grader_but_not_to_the_host_or_another_attempt
             assert await reaches(box, "outside")
             # And then for the address at which Docker Desktop offers the host's loopback.
             joined = networks_of(other._name)[box._name]["IPAddress"]
-            monkeypatch.setattr(network, "host_addresses", lambda: (joined,))
-            network.forbid_host(box._name)
+            monkeypatch.setattr(host_routes, "host_addresses", lambda: (joined,))
+            host_routes.forbid_host(box._name)
             assert not await reaches(box, "outside")
         return box._name
 

@@ -23,8 +23,8 @@ from heldout.running.sandboxes import (
     end_agent_processes,
     run_in_sandbox,
 )
-from heldout.running.sandboxes.bubblewrap import BubblewrapSandbox
-from heldout.running.sandboxes.settings import Build, SandboxConfig
+from heldout.running.sandboxes.bubblewrap.sandbox import BubblewrapSandbox
+from heldout.running.sandboxes.config import Build, SandboxConfig
 from heldout.running.services import ServiceCrashed, ServiceSpec, running_services
 from heldout.suites.environment import Environment
 from tests.running.sandboxes.services import get, notes, tool_named

@@ -4,8 +4,8 @@ import anyio
 import pytest
 from inspect_ai.util import OutputLimitExceededError
 
-from heldout.running.sandboxes.bubblewrap import BubblewrapSandbox
-from heldout.running.sandboxes.settings import SandboxConfig
+from heldout.running.sandboxes.bubblewrap.sandbox import BubblewrapSandbox
+from heldout.running.sandboxes.config import SandboxConfig
 
 COUNT_FORKS = """
 import os, time

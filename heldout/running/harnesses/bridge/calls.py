@@ -11,12 +11,19 @@ from typing import Any, NoReturn
 import anyio
 from anyio.abc import TaskStatus
 from inspect_ai.agent import AgentState, agent_bridge
-from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput
+from inspect_ai.model import (
+    ChatMessage,
+    GenerateConfig,
+    Model,
+    ModelInfo,
+    ModelName,
+    ModelOutput,
+    get_model_info,
+)
 from inspect_ai.tool import Tool, ToolChoice, ToolInfo
 from inspect_ai.util import LimitExceededError, OutputLimitExceededError
 
-from heldout.running.clock import not_the_agents_time
-from heldout.running.harnesses.base import HarnessCrashed
+from heldout.running.bookkeeping.clock import not_the_agents_time
 from heldout.running.harnesses.bridge.formats import (
     ApiFormat,
     ChatCompletions,
@@ -24,7 +31,6 @@ from heldout.running.harnesses.bridge.formats import (
     Responses,
     clients,
 )
-from heldout.running.harnesses.bridge.generation import call_config
 from heldout.running.harnesses.bridge.google_format import (
     GOOGLE_PATH,
     GenerateContent,
@@ -32,13 +38,20 @@ from heldout.running.harnesses.bridge.google_format import (
 )
 from heldout.running.harnesses.bridge.mcp import SERVER_NAME, mcp_reply
 from heldout.running.harnesses.bridge.relay import Relay, Reply, Request
-from heldout.running.provider_errors import Trouble, trouble_of, words_of
+from heldout.running.harnesses.harness import HarnessCrashed
+from heldout.running.providers.provider_errors import Trouble, trouble_of, words_of
 
 MCP_PATH = f"/mcp/{SERVER_NAME}"
 MOST_AT_ONCE = 16
 # How long the clock may stop for each model call or tool call. With no bound, an agent could stop
 # it for good by sending requests that lead nowhere.
 TRANSPORT_SECONDS = 5
+_THINKING = ("reasoning_tokens", "reasoning_effort", "effort")
+_LEVELS = ("minimal", "low", "medium", "high")
+_LEAST_BUDGET = 1024
+# Those that change how the model thinks, or how much it can read. Others could switch on
+# features of the owner's account.
+_BETAS = ("interleaved-thinking-", "context-1m-")
 
 
 class _Overflow(Exception):
@@ -225,3 +238,47 @@ class Bridge:
             raise _Overflow(output.completion)
         call.output = output
         return output
+
+
+def call_config(
+    model: Model, merged: GenerateConfig, body: dict[str, Any], betas: list[str]
+) -> GenerateConfig:
+    """The settings of one call: the harness's own, except where the profile states others.
+
+    In `merged`, Inspect has laid the profile's settings over those that it read in `body`.
+    """
+    config, own, info = merged.model_copy(), model.config, get_model_info(model) or ModelInfo()
+    is_claude = ModelName(model).api == "anthropic"
+    if info.output_tokens and config.max_tokens and not own.max_tokens:
+        config.max_tokens = min(config.max_tokens, info.output_tokens)
+
+    # Google's client makes a float of it.
+    config.top_k = config.top_k and int(config.top_k)
+    # Inspect reads only Google's thinking budget.
+    thinking = (body.get("generationConfig") or {}).get("thinkingConfig") or {}
+    if (level := str(thinking.get("thinkingLevel")).lower()) in _LEVELS and info.reasoning:
+        config = config.model_copy(update={"reasoning_effort": level})
+
+    if own.reasoning_tokens is not None or own.reasoning_effort:
+        # Half of each would be neither, and the harness's max_tokens may leave no room.
+        for name in (*_THINKING, "max_tokens"):
+            setattr(config, name, getattr(own, name))
+    elif (body.get("thinking") or {}).get("type") == "adaptive":
+        # Inspect reads only the effort, and would leave thinking off.
+        if is_claude or info.reasoning:
+            is_medium = info.reasoning_effort_default == "medium"
+            config.reasoning_effort = config.effort or ("medium" if is_medium else "high")
+    elif config.reasoning_tokens:
+        if is_claude and info.reasoning_effort_default:
+            # The harness is older than the model, which takes an effort in place of a budget.
+            config.reasoning_tokens, config.reasoning_effort = None, config.effort or "medium"
+        elif config.max_tokens and config.reasoning_tokens >= config.max_tokens:
+            room = config.max_tokens - 1
+            config.reasoning_tokens = room if room >= _LEAST_BUDGET else None
+
+    # Whether the model sees its reasoning from earlier turns. Inspect has no setting for it.
+    if ModelName(model).api == "openai" and (kept := (body.get("reasoning") or {}).get("context")):
+        config.extra_body = {"reasoning": {"context": kept}} | (config.extra_body or {})
+    if is_claude and (passed := [beta for beta in betas if beta.startswith(_BETAS)]):
+        config.extra_headers = {"anthropic-beta": ",".join(passed)} | (config.extra_headers or {})
+    return config

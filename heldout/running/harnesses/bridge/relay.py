@@ -16,9 +16,9 @@ from inspect_ai.util import (
     sandbox,
 )
 
-from heldout.running.harnesses.base import HarnessCrashed
+from heldout.running.harnesses.harness import HarnessCrashed
 from heldout.running.sandboxes import SandboxDied, own_python, workspace
-from heldout.running.sandboxes.base import own_sandbox
+from heldout.running.sandboxes.own_sandbox import own_sandbox
 
 TRANSFER_SECONDS = 60
 # Clients give up on a silent stream, and a model may think for longer than they wait.

@@ -2,21 +2,19 @@
 
 import json
 import os
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from heldout.faults import Refused
-from heldout.running.cache import key_of
-from heldout.running.docker_cli import DockerFailed, docker, runner_label
-from heldout.running.environments import images
-from heldout.running.environments.compose_file import MAIN, builds_main, env_files_in
-from heldout.running.environments.failures import BuildFailed
-from heldout.running.sandboxes.docker import container, network
-from heldout.running.sandboxes.settings import OWN_PYTHON, TOOLS, SandboxConfig
+from heldout.running.events import Notice, OnEvent, ignore
+from heldout.running.host.build_cache import key_of
+from heldout.running.host.docker_cli import DockerFailed, docker, runner_label
+from heldout.running.sandboxes.config import OWN_PYTHON, TOOLS, BuildFailed, SandboxConfig
+from heldout.running.sandboxes.docker import container, host_routes, images
+from heldout.running.sandboxes.docker.compose_file import MAIN, builds_main, env_files_in
 from heldout.running.sandboxes.toolkit import docker_volume
 
 START_SECONDS = 600
@@ -57,7 +55,7 @@ class Project:
             raise DockerFailed(f"{self.config.build.compose} did not start. {error}") from None
         if self.config.network == "all":
             for each in compose("ps", "--quiet").split():
-                network.forbid_host(each)
+                host_routes.forbid_host(each)
 
     def network_owner(self, name: str) -> str | None:
         """The container whose network the main one has, unless the file gives it none."""
@@ -90,15 +88,23 @@ def _compose(name: str, model: dict[str, Any], *command: str, timeout: int | Non
     )
 
 
-@cache
-def project_of(config: SandboxConfig) -> Project:
+_projects: dict[SandboxConfig, Project] = {}
+
+
+def project_of(config: SandboxConfig, on_event: OnEvent = ignore) -> Project:
     """Builds the images that the file describes. Raises `Refused` for what it must not have."""
+    if config not in _projects:
+        _projects[config] = _new_project(config, on_event)
+    return _projects[config]
+
+
+def _new_project(config: SandboxConfig, on_event: OnEvent) -> Project:
     file = config.build.compose
     assert file
     model = _read(config, file)
     if faults := list(_forbidden(model, file)):
         raise Refused(f"{file} reaches out of the sandbox, with {', '.join(faults)}.")
-    _build_images(config, model, file)
+    _build_images(config, model, file, on_event)
     config = _as_main_has_it(config, model["services"][MAIN])
     copies = tuple(_copies_for_mounts(model))
     _confine(config, model)
@@ -163,7 +169,9 @@ def _forbidden(model: dict[str, Any], file: Path) -> Iterator[str]:
                 yield f"{name} under {kind}"
 
 
-def _build_images(config: SandboxConfig, model: dict[str, Any], file: Path) -> None:
+def _build_images(
+    config: SandboxConfig, model: dict[str, Any], file: Path, on_event: OnEvent
+) -> None:
     main, folder = model["services"][MAIN], file.parent.resolve()
     if (folder / "Dockerfile").exists() and not builds_main(file):
         main.pop("build", None)
@@ -182,7 +190,7 @@ def _build_images(config: SandboxConfig, model: dict[str, Any], file: Path) -> N
             service["image"] = renamed.get(service["image"], service["image"])
     try:
         if built:
-            print(f"Building the services of {file}.", file=sys.stderr)
+            on_event(Notice(f"Building the services of {file}."))
             _compose("heldout", model, "build", *built)
         for service in model["services"].values():
             service.pop("build", None)
@@ -249,7 +257,7 @@ def _confine(config: SandboxConfig, model: dict[str, Any]) -> None:
     for service in model["services"].values():
         service.pop("ports", None)
         service["labels"] = service.get("labels", {}) | label
-        dropped = [*service.get("cap_drop", ()), *network.dropped_capabilities(config)]
+        dropped = [*service.get("cap_drop", ()), *host_routes.dropped_capabilities(config)]
         service["cap_drop"] = sorted(set(dropped))
         if alias := service.pop("container_name", None):
             for name, joined in service.get("networks", {}).items():

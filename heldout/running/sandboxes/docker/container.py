@@ -4,23 +4,22 @@ from functools import cache
 from pathlib import Path
 
 from heldout.faults import Refused
-from heldout.running.docker_cli import runner_label
-from heldout.running.environments import images
-from heldout.running.environments.failures import BuildFailed
+from heldout.running.host.docker_cli import runner_label
+from heldout.running.host.scratch import scratch_folder
 from heldout.running.sandboxes import first_process
-from heldout.running.sandboxes.docker import link, network, server
-from heldout.running.sandboxes.mounts import variables_in_image
-from heldout.running.sandboxes.settings import (
+from heldout.running.sandboxes.config import (
     AGENT_ID,
     GRADING,
     OWN_PYTHON,
     TOOLS,
     Build,
+    BuildFailed,
     SandboxConfig,
     SandboxLimits,
+    variables_in_image,
 )
+from heldout.running.sandboxes.docker import command_server, host_routes, images, link
 from heldout.running.sandboxes.toolkit import docker_volume
-from heldout.running.scratch import scratch_folder
 from heldout.suites.environment import Environment
 
 # The server's code comes in this variable, since no folder of this machine need be in reach.
@@ -39,7 +38,7 @@ module.main({own_command!r})
 
 
 @cache
-def described(image: str) -> "images.Image":
+def described(image: str) -> images.Image:
     return images.described(image)
 
 
@@ -53,7 +52,7 @@ def program(build: Build, own_command: tuple[str, ...]) -> str:
 
 @cache
 def _sources() -> list[tuple[str, str]]:
-    modules = (first_process, link, server)
+    modules = (first_process, link, command_server)
     return [(each.__name__, Path(str(each.__file__)).read_text("utf-8")) for each in modules]
 
 
@@ -72,7 +71,7 @@ def with_image(config: SandboxConfig) -> SandboxConfig:
 
 
 @cache
-def _default_image() -> "images.Image":
+def _default_image() -> images.Image:
     with scratch_folder("heldout-build-") as scratch:
         try:
             return images.build_image(Environment(), None, None, log := scratch / "log")
@@ -94,7 +93,7 @@ def run_arguments(config: SandboxConfig, name: str) -> list[str]:
         *(f"--pids-limit={limits.processes}", f"--workdir={build.folder}"),
         f"--cpu-quota={limits.cpu_quota}",
         f"--mount=type=volume,src={docker_volume(config)},dst={TOOLS},readonly,volume-nocopy",
-        *(f"--cap-drop={each}" for each in network.dropped_capabilities(config)),
+        *(f"--cap-drop={each}" for each in host_routes.dropped_capabilities(config)),
     ]
     if build.is_open:
         arguments += [f"--tmpfs={grading_mount(limits)}"]

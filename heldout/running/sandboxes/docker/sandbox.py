@@ -1,4 +1,4 @@
-"""The runner's side of an attempt's container. server.py is the other side."""
+"""The runner's side of an attempt's container. command_server.py is the other side."""
 
 import asyncio
 import contextlib
@@ -15,15 +15,21 @@ import anyio
 from inspect_ai.util import SandboxUserUnsupportedError, sandboxenv
 
 from heldout.disk import temporary_file
-from heldout.running.docker_cli import DockerFailed, disk_is_full, docker, full_disk
-from heldout.running.environments.compose_file import MAIN
-from heldout.running.sandboxes.base import OwnSandbox, timed_out, too_much_output
-from heldout.running.sandboxes.docker import compose, container, network
+from heldout.running.events import OnEvent, ignore
+from heldout.running.host.docker_cli import DockerFailed, disk_is_full, docker, full_disk
+from heldout.running.sandboxes.config import (
+    MEGABYTE,
+    SandboxConfig,
+    SandboxDied,
+    variables_in_image,
+)
+from heldout.running.sandboxes.docker import compose, container, host_routes
+from heldout.running.sandboxes.docker.command_server import NO_SUCH_USER
+from heldout.running.sandboxes.docker.compose_file import MAIN
 from heldout.running.sandboxes.docker.link import CHUNK, Inbox, Kind, Link
-from heldout.running.sandboxes.docker.server import NO_SUCH_USER
-from heldout.running.sandboxes.mounts import variables_in_image
 from heldout.running.sandboxes.network import Connection, network_settings
-from heldout.running.sandboxes.settings import MEGABYTE, SandboxConfig, SandboxDied
+from heldout.running.sandboxes.own_sandbox import OwnSandbox, timed_out, too_much_output
+from heldout.running.sandboxes.toolkit import docker_volume
 
 Returned = TypeVar("Returned")
 NAME = "heldout-docker"
@@ -36,14 +42,15 @@ _preparing = threading.Lock()
 _listings: dict[tuple[str | None, str], dict[str, Any]] = {}
 
 
-def prepared(config: SandboxConfig) -> SandboxConfig:
+def prepared(config: SandboxConfig, on_event: OnEvent = ignore) -> SandboxConfig:
     """Builds what its containers need, once. Raises `Refused` for a Compose file's faults."""
     with _preparing:
         config = container.with_image(config)
+        docker_volume(config, on_event)
         container.run_arguments(config, NAME)
         container.entry_command(config.build)
         if config.build.compose:
-            compose.project_of(config)
+            compose.project_of(config, on_event)
         return config
 
 
@@ -95,7 +102,7 @@ class DockerSandbox(OwnSandbox):
         await self._ask("ready")
         if config.network == "all":
             if not self._project:
-                await _on_engine(network.forbid_host, self._name)
+                await _on_engine(host_routes.forbid_host, self._name)
             await self._give_network_settings()
         if build.folder != "/" and (build.image, build.folder) not in _listings:
             with contextlib.suppress(OSError):
@@ -206,7 +213,7 @@ class DockerSandbox(OwnSandbox):
         return ["."]
 
     async def _create_network(self) -> None:
-        await _on_engine(network.create, self._name)
+        await _on_engine(host_routes.create, self._name)
         self._has_network = True
 
     async def _remove_network(self) -> None:
@@ -217,7 +224,7 @@ class DockerSandbox(OwnSandbox):
         owner = self._project.network_owner(self._name) if self._project else self._name
         if self._connection.variables or not owner:
             return
-        await _on_engine(network.forbid_host, owner)
+        await _on_engine(host_routes.forbid_host, owner)
         await self._create_network()
         if not self._project:
             await _on_engine(docker, "network", "disconnect", "none", owner)

@@ -1,0 +1,1 @@
+"""Turns jobs into Inspect tasks, and has Inspect run them."""

@@ -1,0 +1,1 @@
+"""The kinds of grader: stated answers, a grade.py, a test.sh, and a Harbor task's verifier."""

@@ -1,0 +1,1 @@
+"""What the runner uses of this machine: its cache, its Docker engine and its network settings."""

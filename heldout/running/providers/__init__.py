@@ -1,0 +1,1 @@
+"""Calls to a model's provider: their errors, retries and prices."""

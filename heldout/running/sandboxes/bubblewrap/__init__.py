@@ -1,0 +1,1 @@
+"""The default sandbox, which needs no daemon and no image."""
