@@ -13,8 +13,8 @@ from heldout import formats
 from heldout.faults import Refused
 from heldout.formats.options import Options
 from heldout.formats.records import Configuration
+from heldout.formats.task_keys import KeyMatcher
 from heldout.suites.attribution import Unattributed
-from heldout.suites.keys import KeyMatcher
 from heldout.traces.cheats import Sign, signs_in
 from heldout.traces.spool import Spooled, TraceSpool, unpacked
 from runs.artifacts.storage import ArtifactGone, local_copy

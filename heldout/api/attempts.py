@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from heldout.faults import read_file
-from heldout.formats.native.conversion import native_row
+from heldout.formats.native.fields import native_row
 from heldout.formats.options import Options
 from heldout.suites.file_totals import counted_attempts, lone_checker
 from heldout.suites.manifest import Manifest, load_manifest

@@ -4,8 +4,7 @@ from dataclasses import replace
 from datetime import date
 
 from heldout.boards.values import PublicPrice, PublicProfile
-from heldout.suites.model_cards import ModelSpec, Price
-from heldout.suites.prices import listed_price
+from heldout.suites.model_cards import ModelSpec, Price, listed_price
 
 DETAILS = {"name", "organisation", "released", "url", "open_weights"}
 

@@ -15,7 +15,7 @@ from heldout.cli import common
 from heldout.disk import temporary_file, writing_to
 from heldout.faults import Refused, read_file
 from heldout.formats.converting import local_reading
-from heldout.formats.native.conversion import write_native
+from heldout.formats.native.fields import write_native
 from heldout.formats.options import SKIP, Options
 from heldout.formats.reading import Reading
 from heldout.formats.records import Configuration, Record

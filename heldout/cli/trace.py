@@ -14,13 +14,12 @@ from heldout.faults import Refused, first_of, quoted
 from heldout.formats.converting import local_reading
 from heldout.formats.options import Options
 from heldout.formats.records import Outcome, Record
-from heldout.suites.keys import KeyMatcher
+from heldout.formats.task_keys import KeyMatcher
 from heldout.suites.manifest import Rules
-from heldout.traces.atif import as_atif
 from heldout.traces.model import Trace
-from heldout.traces.printing import printed
 from heldout.traces.spool import TraceSpool, unpacked
 from heldout.traces.steps import trace_of
+from heldout.traces.writing import as_atif, printed
 
 SHOWN_KEYS = 10
 

@@ -10,7 +10,7 @@ from heldout.disk import temporary_folder
 from heldout.faults import Fault, Refused
 from heldout.formats.discovery import discover
 from heldout.formats.format import Kind, NeedsRoster
-from heldout.formats.native.conversion import write_native
+from heldout.formats.native.fields import write_native
 from heldout.formats.options import Options
 from heldout.formats.packing import pack_sources
 from heldout.formats.reading import Progress, Reading

@@ -22,8 +22,7 @@ from heldout.formats.format import Format, Kind
 from heldout.formats.lookalikes import LFS_POINTER, what_it_seems
 from heldout.formats.reading import Reading
 from heldout.formats.registry import known_formats
-from heldout.formats.sources import CHUNK_BYTES, Allowance, Source, Unreadable
-from heldout.formats.text import opening_text
+from heldout.formats.sources import CHUNK_BYTES, Allowance, Source, Unreadable, opening_text
 
 SHOWN_NAMES = 3
 

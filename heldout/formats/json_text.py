@@ -1,26 +1,42 @@
-"""JSON read a value at a time, with faults that name their line.
+"""JSON read a value at a time, with faults that name their line, or sketched to tell its format."""
 
-The standard decoder does the parsing. Unlike a stricter one, it hands over NaN and repeated keys,
-which can then be reported under their row and field.
-"""
-
+import contextlib
 import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from heldout.faults import Code
-from heldout.formats.sources import HalfWritten, Source, Unreadable
-from heldout.formats.text import MAX_ROW_LENGTH, TOO_LONG, text_chunks
+from heldout.formats.sources import (
+    MAX_ROW_LENGTH,
+    TOO_LONG,
+    HalfWritten,
+    Source,
+    Unreadable,
+    opening_text,
+    text_chunks,
+)
 from heldout.limits import Limits
 
 CUT_OFF = "the JSON is not closed; the file is cut off"
 # Stands for a key that one object gives twice, with different values.
 CONTRADICTION = object()
-
 _SPACE = re.compile(r"[ \t\r\n]*")
 # What may follow the decoder's error when all that is wrong is that the text stops.
 _UNFINISHED = re.compile(r"[\w.+\\-]{0,12}\Z")
+# Several times faster, since it lets the last of a repeated key win.
+_PLAIN_DECODER = json.JSONDecoder(strict=False)
+# What `small_value` gives for a value of more than about this many characters.
+TOO_LARGE = object()
+SMALL_LENGTH = 2**21
+_LONGEST_TEXT = 2**28
+_SPARE_STEPS = 4_000_000
+_INSIDE_TEXT = re.compile(r'(?:[^"\\]++|\\.)*+', re.DOTALL)
+# How far into a large file `sketch` looks.
+_SKETCHED_LENGTH = 2**26
+_SKETCHED_STEPS = 100_000
+_SKETCHED_DEPTH = 5
+_SKETCHED_KEYS = 100
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -33,14 +49,6 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 DECODER = json.JSONDecoder(object_pairs_hook=_object)
-# Several times faster, since it lets the last of a repeated key win.
-_PLAIN_DECODER = json.JSONDecoder(strict=False)
-# What `small_value` gives for a value of more than about this many characters.
-TOO_LARGE = object()
-SMALL_LENGTH = 2**21
-_LONGEST_TEXT = 2**28
-_SPARE_STEPS = 4_000_000
-_INSIDE_TEXT = re.compile(r'(?:[^"\\]++|\\.)*+', re.DOTALL)
 
 
 def stops_short(error: json.JSONDecodeError) -> bool:
@@ -230,3 +238,64 @@ class JsonCursor:
 
     def _stop(self, cause: str) -> Unreadable:
         return (HalfWritten if cause is CUT_OFF else Unreadable)(f"line {self.line}", cause)
+
+
+def sketch(source: Source) -> Any:
+    """For telling formats apart: the JSON's outer levels, as far as they can be read.
+
+    A long or broken list has only its first item. None if the source is not JSON.
+    """
+    return source.remember("sketch", _sketch)
+
+
+def keys_of(sketched: Any, *path: str | int) -> set[str]:
+    """The keys of the object at that path in a sketch. Empty if there is no such object."""
+    for step in path:
+        try:
+            sketched = sketched[step]
+        except (KeyError, IndexError, TypeError):
+            return set()
+    return set(sketched) if isinstance(sketched, dict) else set()
+
+
+def _sketch(source: Source) -> Any:
+    if not opening_text(source).lstrip().startswith(("{", "[")):
+        return None
+    top: dict[int, Any] = {}
+    with contextlib.suppress(Unreadable):
+        _sketch_into(top, 0, JsonCursor(source.preview(), source.limits, plain=True), 0)
+    return top.get(0)
+
+
+def _sketch_into(parent: Any, slot: str | int, cursor: JsonCursor, depth: int) -> None:
+    """Fills `parent` as it goes, so that what precedes a fault is kept."""
+    opening = cursor.peek()
+    if cursor.length_read > _SKETCHED_LENGTH or cursor.steps > _SKETCHED_STEPS:
+        raise Unreadable("", "is too long to sketch")
+    if depth >= _SKETCHED_DEPTH or opening not in ("{", "["):
+        parent[slot] = _small_or_emptied(cursor)
+    elif opening == "{":
+        inner: dict[str, Any] = {}
+        parent[slot] = inner
+        for key in cursor.members():
+            kept = len(inner) < _SKETCHED_KEYS
+            _sketch_into(inner if kept else {}, key, cursor, depth + 1 if kept else _SKETCHED_DEPTH)
+    else:
+        first: list[Any] = [None]
+        parent[slot] = first
+        for number in cursor.items():
+            if number == 1:
+                _sketch_into(first, 0, cursor, depth + 1)
+            else:
+                _sketch_into({}, 0, cursor, _SKETCHED_DEPTH)
+
+
+def _small_or_emptied(cursor: JsonCursor) -> Any:
+    """The next value. A list or an object that is too large to decode at once comes empty."""
+    if (value := cursor.small_value()) is not TOO_LARGE:
+        return value
+    if (opening := cursor.peek()) not in ("[", "{"):
+        return cursor.long_text()
+    for _ in cursor.items() if opening == "[" else cursor.members():
+        _small_or_emptied(cursor)
+    return [] if opening == "[" else {}

@@ -1,10 +1,9 @@
 """Files that people send for results, but which hold none: what each is, and what to send."""
 
 from heldout.faults import quoted
-from heldout.formats.harnesses.documents import keys_of, sketch
-from heldout.formats.native.naming import describes_attempts
-from heldout.formats.sources import Source
-from heldout.formats.text import opening_text
+from heldout.formats.json_text import keys_of, sketch
+from heldout.formats.native.column_names import describes_attempts
+from heldout.formats.sources import Source, opening_text
 
 LFS_POINTER = (
     "is a Git LFS pointer, and not the file that it stands for. "

@@ -2,17 +2,13 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 from heldout.faults import Code, Faults, Refused
-from heldout.formats.records import Record
+from heldout.formats.records import Record, Status
 from heldout.formats.scales import UNIT, Scale
 from heldout.limits import Limits
 from heldout.traces.model import Trace
 from heldout.traces.spool import Spooled, TraceSpool
-
-if TYPE_CHECKING:
-    from heldout.formats.harnesses.reports.counts import Status
 
 # Called now and then with the work done and the work in all, in any one unit.
 Progress = Callable[[int, int], None]
@@ -40,7 +36,7 @@ class Reading:
     transcripts: bool = False
     traces: TraceSpool | None = None
     # Where to keep each test of a report, if they are wanted: its name and its status.
-    tests: list[tuple[str, "Status"]] | None = None
+    tests: list[tuple[str, Status]] | None = None
 
     format: str = ""
     faults: Faults = field(default_factory=Faults)

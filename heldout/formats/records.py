@@ -1,7 +1,7 @@
 """What every reader yields. Its fields are the allow-list: a reader drops all else."""
 
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 from typing import Any, NamedTuple
 
 
@@ -140,3 +140,30 @@ class Record:
         if self.outcome is not None or self.score is None:
             return self.outcome
         return Outcome.PASSED if self.score >= pass_threshold - 1e-9 else Outcome.FAILED
+
+
+class Counted(NamedTuple):
+    """As in a record: input includes cache reads and writes, and output includes thinking."""
+
+    sent: int
+    written: int
+
+
+def by_total(sent: int, written: int, total: int, *, cache: int, thinking: int) -> Counted | None:
+    """The reading of a provider's counts that adds up to its total, if one does."""
+    for more_sent, more_written in ((0, 0), (cache, 0), (0, thinking), (cache, thinking)):
+        if sent + more_sent + written + more_written == total:
+            return Counted(sent + more_sent, written + more_written)
+    return None
+
+
+class Status(Enum):
+    """Of one test in a test runner's report."""
+
+    PASSED = auto()
+    FAILED = auto()
+    SKIPPED = auto()
+
+
+# What a run shows of the stale check at a task that has no trap, and so no stale solution.
+NOT_NEEDED = "not needed"

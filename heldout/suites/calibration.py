@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Literal
 
+from heldout.formats.records import NOT_NEEDED
+
 Verdict = Literal["passed", "failed"]
 CalibrationStatus = Literal["shown", "declared", "wrong", "unchecked"]
 
 # What each check must give for a task to be calibrated.
 EXPECTED: dict[str, Verdict] = {"empty": "failed", "reference": "passed", "stale": "failed"}
-# What a run shows of the stale check at a task that has no trap, and so no stale solution.
-NOT_NEEDED = "not needed"
 # Harbor's agents that do nothing, and that run the reference solution.
 CALIBRATING_HARNESSES = {"empty": "nop", "reference": "oracle"}
 

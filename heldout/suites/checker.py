@@ -16,10 +16,10 @@ from heldout.faults import Code, Fault, Faults, Refused, counted, first_of, quot
 from heldout.formats.options import SKIP, InFile, Options
 from heldout.formats.reading import Progress, no_progress
 from heldout.formats.records import Configuration, Outcome, Reason, Record
+from heldout.formats.task_keys import KeyMatcher
 from heldout.suites.answers import AMBIGUOUS, AnswerKeys
 from heldout.suites.attribution import Attribution, Unattributed
 from heldout.suites.conditions import RanWith, refuse_other_code
-from heldout.suites.keys import KeyMatcher
 from heldout.suites.terms import SuiteTerms
 
 SHOWN_NAMES = 10

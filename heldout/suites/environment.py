@@ -1,5 +1,6 @@
 """What a task runs in: its system, its workspace, and the scripts that make them ready."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -88,3 +89,8 @@ def environment_of(spec: TaskSpec, run: RunTable, root: Path, folder: Path | Non
         network=spec.network or run.network or "none",
         keep_running=bool(run.keep_running if spec.keep_running is None else spec.keep_running),
     )
+
+
+def leads_outside(path: Path, folder: Path) -> bool:
+    """A task may come from a stranger, whose link must not bring in a file of the owner's."""
+    return not Path(os.path.realpath(path)).is_relative_to(folder.resolve())

@@ -12,8 +12,7 @@ from pathlib import Path
 from heldout.decoding import encoding_of
 from heldout.faults import Fault, Faults, Refused, quoted, read_file
 from heldout.suites import harbor_task
-from heldout.suites.environment import Environment, environment_of
-from heldout.suites.links import leads_outside
+from heldout.suites.environment import Environment, environment_of, leads_outside
 from heldout.suites.manifest import Manifest, RunTable, TaskSpec, load_manifest, task_place
 
 MANIFEST = "suite.toml"

@@ -8,7 +8,7 @@ from django.shortcuts import render
 from ninja import NinjaAPI, Router
 from ninja.openapi.docs import Swagger
 
-from heldout.formats.native.schema import json_schema
+from heldout.formats.native.fields import json_schema
 
 INTRODUCTION = (
     "Reading a board needs no token. To upload, get a token at [/submit/](/submit/), "

@@ -10,9 +10,9 @@ from django.core.cache import cache
 from django.db import transaction
 from django.db.models import QuerySet
 
-from heldout import suites
 from heldout.faults import Refused, quoted
 from heldout.formats.records import Cause
+from heldout.suites import answers as matcher
 from heldout.suites.answers import AMBIGUOUS, NO_MATCH, AnswerKeys
 from heldout.suites.checker import verdict
 from runs import journal
@@ -86,7 +86,7 @@ def _memo_key(version: SuiteVersion, answers: dict[int, object]) -> str:
     """Which replies differ changes only with the suite's revision, its answers or the matcher."""
     revision = Suite.objects.values_list("revision", flat=True).get(pk=version.suite_id)
     digest = hashlib.sha256(repr(sorted(answers.items())).encode())
-    for source in sorted(Path(suites.__file__).parent.glob("*.py")):
+    for source in sorted(Path(matcher.__file__).parent.glob("*.py")):
         digest.update(source.read_bytes())
     return f"outdated:{version.pk}:{revision}:{digest.hexdigest()}"
 

@@ -14,14 +14,8 @@ from django.db import transaction
 
 from heldout.faults import Faults, Refused, counted, quoted
 from heldout.formats.options import Options
-from heldout.formats.records import Cause, Outcome, Record
-from heldout.suites.calibration import (
-    CALIBRATING_HARNESSES,
-    EXPECTED,
-    NOT_NEEDED,
-    calibration_status,
-    is_right,
-)
+from heldout.formats.records import NOT_NEEDED, Cause, Outcome, Record
+from heldout.suites.calibration import CALIBRATING_HARNESSES, EXPECTED, calibration_status, is_right
 from heldout.suites.results_folder import CALIBRATION
 from runs import journal
 from runs.artifacts.evidence_files import EvidenceFile, read_evidence

@@ -6,7 +6,7 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
-from heldout.formats.native.schema import json_schema
+from heldout.formats.native.fields import json_schema
 from runs.models import Upload
 from tests.api.conftest import ROWS, token_for
 from tests.factories import json_lines, make_user, outcomes, publish, submit

@@ -6,8 +6,9 @@ import json
 import pytest
 
 from heldout.formats import json_text, sources
-from heldout.formats.harnesses.documents import JsonFile, keys_of, load, sketch
+from heldout.formats.harnesses.documents import JsonFile, load
 from heldout.formats.harnesses.shapes import Amount, Count, Key, Label, Present, Shape, Timestamp
+from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
 from heldout.formats.sources import Allowance, Source, Unreadable
 from heldout.limits import Limits

@@ -6,7 +6,7 @@ import pytest
 from heldout import formats
 from heldout.faults import Refused
 from heldout.formats.reading import Reading
-from heldout.formats.text import MAX_ROW_LENGTH
+from heldout.formats.sources import MAX_ROW_LENGTH
 from heldout.limits import Limits
 from tests.formats.samples import ATTEMPTS, WRITERS, as_array, as_csv, as_envelope, as_lines
 

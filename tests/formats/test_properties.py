@@ -6,8 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heldout.faults import Refused
-from heldout.formats.native.conventions import Conventions
-from heldout.formats.native.notation import JSON, Notation, separated_by
+from heldout.formats.native.notation import JSON, Conventions, Notation, separated_by
 from heldout.formats.native.values import Invalid
 from heldout.formats.reading import Reading
 from heldout.formats.records import MAX_MEASURE

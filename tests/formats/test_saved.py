@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from heldout.faults import Refused
-from heldout.suites.keys import KeyMatcher
+from heldout.formats.task_keys import KeyMatcher
 from heldout.suites.manifest import load_manifest
 from tests.formats.samples import ATTEMPTS, WRITERS, as_csv
 

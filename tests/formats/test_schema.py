@@ -6,10 +6,9 @@ import jsonschema_rs
 import pytest
 
 from heldout.faults import Refused
-from heldout.formats.native.fields import FIELDS
-from heldout.formats.native.naming import STAND_INS, SYNONYMS
-from heldout.formats.native.odd_columns import OPTIONAL
-from heldout.formats.native.schema import json_schema
+from heldout.formats.native.column_names import STAND_INS, SYNONYMS
+from heldout.formats.native.fields import FIELDS, json_schema
+from heldout.formats.native.rows import OPTIONAL
 from heldout.formats.records import Configuration, Record
 from tests.formats.samples import ATTEMPTS
 

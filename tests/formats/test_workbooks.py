@@ -31,6 +31,14 @@ def test_cells_keep_their_meaning(reader):
     assert (found.cost_usd, found.finished_at) == (1.234, 86_400)
 
 
+def test_a_workbook_from_an_old_mac_counts_its_days_from_1904(reader):
+    book = workbook([["task", "score", "finished_at"], ["a", 1, date(1970, 1, 2)]])
+    old, new = b"<workbookPr />", b'<workbookPr date1904="1"/>'
+    book = with_part(book, "xl/workbook.xml", lambda xml: xml.replace(old, new))
+    (found,) = reader.records(book)
+    assert found.finished_at == (1 + 1462) * 86_400
+
+
 def test_the_sheet_with_results_is_chosen(reader):
     assert len(reader.records(workbook([["Read me"]], TABLE))) == 2
     assert reader.reading.warnings == ["Read the sheet 'S2', and passed over 'S1'."]

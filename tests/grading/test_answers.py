@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heldout.suites.answers import AMBIGUOUS, NO_MATCH, AnswerKeys, gist
-from heldout.suites.wording import UNITS
+from heldout.suites.answers.wording import UNITS
 
 HITS = {
     "2": [

@@ -8,8 +8,7 @@ import pytest
 
 import heldout
 from heldout.faults import Refused
-from heldout.suites.model_cards import ModelSpec, load_models
-from heldout.suites.prices import listed_price
+from heldout.suites.model_cards import ModelSpec, listed_price, load_models
 from runs.corrections.redaction import redact_profile
 from runs.model_cards import reprice, set_models
 from runs.models import ModelCard, Profile

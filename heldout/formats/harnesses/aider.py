@@ -13,7 +13,7 @@ from heldout.faults import quoted
 from heldout.formats.format import Format, Kind, unless_half_written, within
 from heldout.formats.harnesses.agents import agent_configuration
 from heldout.formats.harnesses.companions import text_beside
-from heldout.formats.harnesses.documents import keys_of, load, sketch
+from heldout.formats.harnesses.documents import load
 from heldout.formats.harnesses.runs import (
     as_label,
     compare_headline,
@@ -22,6 +22,7 @@ from heldout.formats.harnesses.runs import (
     with_conditions,
 )
 from heldout.formats.harnesses.shapes import Amount, Count, Label, Present, Shape, Text
+from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
 from heldout.formats.records import Configuration, Outcome, Reason, Record
 from heldout.formats.sources import Source, Unreadable

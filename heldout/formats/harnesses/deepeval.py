@@ -10,7 +10,7 @@ from pydantic import Field, StrictBool
 
 from heldout.faults import first_of, quoted
 from heldout.formats.format import Format, one_by_one
-from heldout.formats.harnesses.documents import JsonFile, keys_of, sketch
+from heldout.formats.harnesses.documents import JsonFile
 from heldout.formats.harnesses.runs import (
     compare_headline,
     configuration,
@@ -31,6 +31,7 @@ from heldout.formats.harnesses.shapes import (
     WithTranscript,
     category_of,
 )
+from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
 from heldout.formats.records import MAX_LABEL_LENGTH, Configuration, Outcome, Reason, Record
 from heldout.formats.sources import Source, Unreadable

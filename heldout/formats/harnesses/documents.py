@@ -9,39 +9,18 @@ from typing import Annotated, Any, Generic, TypeVar, Union, get_args, get_origin
 from pydantic import ValidationError
 
 from heldout.formats.format import warn_of_half_written
-from heldout.formats.harnesses.folds import Fold
-from heldout.formats.harnesses.shapes import Shape, WithNumbers, WithTranscript
-from heldout.formats.json_text import CUT_OFF, TOO_LARGE, JsonCursor
+from heldout.formats.harnesses.shapes import Fold, Shape, WithNumbers, WithTranscript
+from heldout.formats.json_text import (
+    CUT_OFF,
+    TOO_LARGE,
+    JsonCursor,
+    sketch,
+)
 from heldout.formats.reading import Reading
 from heldout.formats.sources import HalfWritten, Source, Unreadable
-from heldout.formats.text import opening_text
 
 Header = TypeVar("Header", bound=Shape)
 Row = TypeVar("Row", bound=Shape)
-
-# How far into a large file `sketch` looks.
-_SKETCHED_LENGTH = 2**26
-_SKETCHED_STEPS = 100_000
-_SKETCHED_DEPTH = 5
-_SKETCHED_KEYS = 100
-
-
-def sketch(source: Source) -> Any:
-    """For telling formats apart: the JSON's outer levels, as far as they can be read.
-
-    A long or broken list has only its first item. None if the source is not JSON.
-    """
-    return source.remember("sketch", _sketch)
-
-
-def keys_of(sketched: Any, *path: str | int) -> set[str]:
-    """The keys of the object at that path in a sketch. Empty if there is no such object."""
-    for step in path:
-        try:
-            sketched = sketched[step]
-        except (KeyError, IndexError, TypeError):
-            return set()
-    return set(sketched) if isinstance(sketched, dict) else set()
 
 
 def load(source: Source, shape: type[Header]) -> Header:
@@ -190,35 +169,3 @@ def _validated(value: Any, shape: type[Row], place: str) -> Row:
     )
     field = "".join(filter(str.isprintable, ".".join(map(str, error["loc"]))))[:100]
     raise Unreadable(place, cause, field)
-
-
-def _sketch(source: Source) -> Any:
-    if not opening_text(source).lstrip().startswith(("{", "[")):
-        return None
-    top: dict[int, Any] = {}
-    with contextlib.suppress(Unreadable):
-        _sketch_into(top, 0, JsonCursor(source.preview(), source.limits, plain=True), 0)
-    return top.get(0)
-
-
-def _sketch_into(parent: Any, slot: str | int, cursor: JsonCursor, depth: int) -> None:
-    """Fills `parent` as it goes, so that what precedes a fault is kept."""
-    opening = cursor.peek()
-    if cursor.length_read > _SKETCHED_LENGTH or cursor.steps > _SKETCHED_STEPS:
-        raise Unreadable("", "is too long to sketch")
-    if depth >= _SKETCHED_DEPTH or opening not in ("{", "["):
-        parent[slot] = _pick(cursor, None)
-    elif opening == "{":
-        inner: dict[str, Any] = {}
-        parent[slot] = inner
-        for key in cursor.members():
-            kept = len(inner) < _SKETCHED_KEYS
-            _sketch_into(inner if kept else {}, key, cursor, depth + 1 if kept else _SKETCHED_DEPTH)
-    else:
-        first: list[Any] = [None]
-        parent[slot] = first
-        for number in cursor.items():
-            if number == 1:
-                _sketch_into(first, 0, cursor, depth + 1)
-            else:
-                _sketch_into({}, 0, cursor, _SKETCHED_DEPTH)

@@ -11,7 +11,8 @@ from pydantic import Field
 from heldout.faults import first_of, quoted
 from heldout.formats.format import Format
 from heldout.formats.harnesses.companions import companion
-from heldout.formats.harnesses.documents import json_rows, keys_of, load, sketch
+from heldout.formats.harnesses.documents import json_rows, load
+from heldout.formats.harnesses.many_files import set_by_set
 from heldout.formats.harnesses.runs import compare_headline, configuration, set_score, stated
 from heldout.formats.harnesses.shapes import (
     Count,
@@ -24,7 +25,7 @@ from heldout.formats.harnesses.shapes import (
     WithTranscript,
     category_of,
 )
-from heldout.formats.harnesses.task_sets import set_by_set
+from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
 from heldout.formats.records import MAX_LABEL_LENGTH, Configuration, Outcome, Reason, Record
 from heldout.formats.scales import UNIT

@@ -12,8 +12,8 @@ from pydantic import Field, StrictBool
 
 from heldout.faults import counted
 from heldout.formats.format import Format
-from heldout.formats.harnesses.copies import each_once
-from heldout.formats.harnesses.documents import JsonFile, json_rows, keys_of, sketch
+from heldout.formats.harnesses.documents import JsonFile, json_rows
+from heldout.formats.harnesses.many_files import each_once
 from heldout.formats.harnesses.runs import (
     compare_headline,
     configuration,
@@ -37,11 +37,11 @@ from heldout.formats.harnesses.shapes import (
     WithTranscript,
     category_of,
 )
+from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
-from heldout.formats.records import Outcome, Reason, Record
+from heldout.formats.records import Outcome, Reason, Record, by_total
 from heldout.formats.scales import Scale
 from heldout.formats.sources import Source
-from heldout.formats.usage import by_total
 from heldout.traces.model import Trace, as_text, table, tables
 from heldout.traces.steps import steps_of, trace_of
 

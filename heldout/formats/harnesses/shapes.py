@@ -1,5 +1,6 @@
 """The parts of a harness's JSON that a reader wants, as models. All else is dropped unread."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar
 
@@ -121,3 +122,29 @@ Facts = Annotated[TaskMetadata | None, Lenient]
 
 def category_of(facts: TaskMetadata | None) -> str | None:
     return (facts.category or facts.subject or facts.topic or facts.domain) if facts else None
+
+
+class Fold(Shape):
+    """A list of which only a total is kept, such as a transcript of a million messages.
+
+    It takes in one item at a time, and passes over those that do not fit.
+    """
+
+    item: ClassVar[type[Shape]]
+
+    def add(self, item: Any) -> None:
+        raise NotImplementedError
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _of_items(cls, value: object, validate: ValidatorFunctionWrapHandler) -> Any:
+        if isinstance(value, cls):
+            return value
+        total = validate({})
+        for each in value if isinstance(value, list | Iterator) else ():
+            try:
+                item = cls.item.model_validate(each)
+            except ValidationError:
+                continue
+            total.add(item)
+        return total

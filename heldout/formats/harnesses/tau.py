@@ -4,8 +4,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from heldout.formats.harnesses.folds import Fold
-from heldout.formats.harnesses.shapes import Count, Label, Lenient, Shape
+from heldout.formats.harnesses.shapes import Count, Fold, Label, Lenient, Shape
 from heldout.formats.records import Outcome, Reason, Record
 from heldout.traces.model import Trace, tables
 from heldout.traces.steps import last_reply, steps_of, trace_of

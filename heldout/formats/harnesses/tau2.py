@@ -8,12 +8,12 @@ from pydantic import Field
 
 from heldout.faults import counted
 from heldout.formats.format import Format, unless_half_written, within
-from heldout.formats.harnesses.documents import JsonFile, keys_of, load, sketch
-from heldout.formats.harnesses.folds import Fold
+from heldout.formats.harnesses.documents import JsonFile, load
 from heldout.formats.harnesses.runs import configuration, finish_run, refined, short_hash
 from heldout.formats.harnesses.shapes import (
     Amount,
     Count,
+    Fold,
     Key,
     Label,
     Lenient,
@@ -23,6 +23,7 @@ from heldout.formats.harnesses.shapes import (
     WithTranscript,
 )
 from heldout.formats.harnesses.tau import Message, Messages, Reward, grade, tau_trace
+from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
 from heldout.formats.records import MAX_KEY_LENGTH, Cause, Configuration, Outcome, Reason, Record
 from heldout.formats.sources import Source

@@ -6,11 +6,12 @@ from typing import Annotated
 from pydantic import Field
 
 from heldout.formats.format import Format
-from heldout.formats.harnesses.copies import each_once
-from heldout.formats.harnesses.documents import JsonFile, keys_of, sketch
+from heldout.formats.harnesses.documents import JsonFile
+from heldout.formats.harnesses.many_files import each_once
 from heldout.formats.harnesses.runs import compare_headline, configuration, finish_run
 from heldout.formats.harnesses.shapes import Key, Lenient, Present, Repeat, Shape, WithTranscript
 from heldout.formats.harnesses.tau import Messages, Reward, grade, tau_trace
+from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
 from heldout.formats.records import Outcome, Reason, Record
 from heldout.formats.sources import Source

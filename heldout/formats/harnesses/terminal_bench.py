@@ -14,9 +14,10 @@ from heldout.formats.harnesses.agents import (
     why_headline_differs,
 )
 from heldout.formats.harnesses.companions import companion
-from heldout.formats.harnesses.documents import JsonFile, keys_of, load, sketch
+from heldout.formats.harnesses.documents import JsonFile, load
 from heldout.formats.harnesses.runs import compare_headline, finish_run, refined
 from heldout.formats.harnesses.shapes import Amount, Count, Key, Label, Settings, Shape, Timestamp
+from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
 from heldout.formats.records import Cause, Configuration, Outcome, Reason, Record
 from heldout.formats.sources import Source, Unreadable

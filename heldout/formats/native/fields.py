@@ -1,6 +1,11 @@
-"""The native artifact's fields. The readers and the JSON Schema are both made from this table."""
+"""The native artifact's fields, its JSON Schema, and records written as its rows."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from dataclasses import fields
+from datetime import UTC, datetime
+from typing import IO, Any, NamedTuple
+
+import orjson
 
 from heldout.formats.native.values import (
     FLAG,
@@ -20,7 +25,10 @@ from heldout.formats.records import (
     MAX_LABEL_LENGTH,
     MAX_MEASURE,
     Cause,
+    Configuration,
     Reason,
+    Record,
+    Term,
 )
 
 SCHEMA_NAME = "heldout/1"
@@ -31,19 +39,20 @@ DESCRIPTION = (
     *("model", "provider", "harness", "harness_version"),
     *("variant_hash", "profile_fingerprint", "former_name"),
 )
-
-
-class Field(NamedTuple):
-    kind: Kind
-    meaning: str
-
-
 KEY = Text(MAX_KEY_LENGTH)
 LABEL = Text(MAX_LABEL_LENGTH)
 SHORT_HASH = Text(16)
 HASH = Text(64)
 COUNT = Number(MAX_MEASURE, whole=True)
 AMOUNT = Number(MAX_MEASURE)
+_NOT_COPIED = ("place", "configuration", "trace", "former_id", "category")
+_COPIED = [field.name for field in fields(Record) if field.name not in _NOT_COPIED]
+
+
+class Field(NamedTuple):
+    kind: Kind
+    meaning: str
+
 
 FIELDS = {
     "task": Field(KEY, "The task's key in the suite."),
@@ -80,3 +89,84 @@ FIELDS = {
     "tool_calls": Field(COUNT, "How many tool calls the agent made."),
     "finished_at": Field(Timestamp(), "When the attempt ended, in ISO 8601. No zone means UTC."),
 }
+
+
+def json_schema() -> dict[str, Any]:
+    """Describes an array of attempts or the envelope; `$defs/attempt` describes a JSON line."""
+    given = {name: _given(name) for name in ("task", *RESULTS)}
+    result = {"anyOf": [given[name] for name in RESULTS]}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": f"Heldout native artifact ({SCHEMA_NAME})",
+        "oneOf": [_list_of(_ref("attempt")), _ref("envelope")],
+        "$defs": {
+            "fields": {
+                "type": "object",
+                "properties": {name: _property(field) for name, field in FIELDS.items()},
+            },
+            "attempt": {"allOf": [_ref("fields"), given["task"], result]},
+            "envelope": {
+                "description": "A field at the top level holds for each attempt that lacks it.",
+                "required": ["schema", "attempts"],
+                "properties": {
+                    "schema": {"const": SCHEMA_NAME},
+                    "attempts": _list_of(_ref("fields")),
+                },
+                "allOf": [
+                    _ref("fields"),
+                    _here_or_in_each(given["task"]),
+                    _here_or_in_each(result),
+                ],
+            },
+        },
+    }
+
+
+def _property(field: Field) -> dict[str, Any]:
+    schema = field.kind.schema()
+    nullable = {"type": [*schema["type"], "null"]}
+    if "enum" in schema:
+        nullable["enum"] = [*schema["enum"], None]
+    return {"description": field.meaning} | schema | nullable
+
+
+def _given(name: str) -> dict[str, Any]:
+    filled = {"pattern": r"\S"} if name == "task" else {}
+    return {"required": [name], "properties": {name: {"not": {"type": "null"}, **filled}}}
+
+
+def _here_or_in_each(rule: dict[str, Any]) -> dict[str, Any]:
+    return {"anyOf": [rule, {"properties": {"attempts": {"items": rule}}}]}
+
+
+def _list_of(item: dict[str, str]) -> dict[str, Any]:
+    return {"type": "array", "minItems": 1, "items": item}
+
+
+def _ref(name: str) -> dict[str, str]:
+    return {"$ref": f"#/$defs/{name}"}
+
+
+def write_native(records: Iterable[Record], file: IO[bytes]) -> None:
+    """As JSON Lines with no transcript and no settings, which read back as the same records."""
+    for record in records:
+        given = {name: value for name, value in native_row(record).items() if value is not None}
+        file.write(orjson.dumps(given, option=orjson.OPT_APPEND_NEWLINE))
+
+
+def native_row(record: Record) -> dict[str, Any]:
+    copied = {name: _plain(name, getattr(record, name)) for name in _COPIED}
+    return _described(record.configuration) | copied
+
+
+def _described(configuration: Configuration) -> dict[str, object]:
+    names = ("profile", *DESCRIPTION)
+    return {name: text or None for name, text in zip(names, configuration, strict=True)}
+
+
+def _plain(name: str, value: object) -> object:
+    if isinstance(value, Term):
+        return value.word
+    if name == "finished_at" and isinstance(value, int | float):
+        return datetime.fromtimestamp(value, UTC)
+    return None if name == "run" and not value else value

@@ -10,16 +10,21 @@ from operator import itemgetter
 from heldout.faults import Fault
 from heldout.formats.format import Format, Kind, one_by_one
 from heldout.formats.native.batches import RowBatch
-from heldout.formats.native.choices import with_choices
-from heldout.formats.native.naming import fields_of
+from heldout.formats.native.column_names import fields_of, with_choices
 from heldout.formats.native.notation import separated_by
-from heldout.formats.native.plans import no_task
 from heldout.formats.native.rows import NativeReader
-from heldout.formats.native.tables.layout import Row, TableLayout, is_header
+from heldout.formats.native.table_layout import Row, TableLayout, is_header
+from heldout.formats.native.wide import no_task
 from heldout.formats.reading import Reading
 from heldout.formats.records import Record
-from heldout.formats.sources import Source, Unreadable
-from heldout.formats.text import Warn, check_skipped, line_blocks, opening_text
+from heldout.formats.sources import (
+    Source,
+    Unreadable,
+    Warn,
+    check_skipped,
+    line_blocks,
+    opening_text,
+)
 
 _RULE = re.compile(r"\s*+(?=.*\|)\|?+(?>(?:\s*+:?+-++:?+\s*+(?:[|+]|$))+)\s*+")
 _BAR = re.compile(r"(?<!\\)\|")

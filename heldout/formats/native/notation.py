@@ -1,27 +1,126 @@
-"""Columns of numbers and dates, read by the conventions of the file that they are in."""
+"""Reads columns of numbers and dates by the conventions that the whole file shows."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any
 
 from heldout.faults import Fault, quoted
 from heldout.formats.native.batches import RowBatch
-from heldout.formats.native.conventions import OTHER_MARK, Conventions
-from heldout.formats.native.dates import date_readings, from_serial
+from heldout.formats.native.column_names import THINKING, fields_of, unit_of
 from heldout.formats.native.fields import COUNT, FIELDS
-from heldout.formats.native.naming import THINKING, fields_of, unit_of
-from heldout.formats.native.numerals import UNITS, Numeral, clock_seconds, read_numeral, tidied
-from heldout.formats.native.tables.cells import Exact, InTable, InWorkbook, check_cell
-from heldout.formats.native.values import Invalid, Kind, Number, Score, Timestamp, is_blank, shown
+from heldout.formats.native.numbers_and_dates import (
+    UNITS,
+    Numeral,
+    clock_seconds,
+    date_readings,
+    from_serial,
+    read_numeral,
+    tidied,
+)
+from heldout.formats.native.values import (
+    Exact,
+    InTable,
+    Invalid,
+    InWorkbook,
+    Kind,
+    Number,
+    Score,
+    Timestamp,
+    check_cell,
+    is_blank,
+    shown,
+)
 from heldout.formats.reading import Reading
 
+OTHER_MARK = {".": ",", ",": "."}
 _NAN = ("NaN", "nan", "NAN")
 _DOUBTFUL_POINT = re.compile(r" [1-9]\d{0,2}\.\d{3} ")
 _SURE_POINT = re.compile(r" 0?\.\d|\d{4}\.|\.(\d\d?|\d{4,}) ")
 _CURRENCY = re.compile(r"[a-z]{0,2}[$€£¥₹₩₽₺₪¢]|eur|gbp|jpy|cny|rmb|chf|cad|aud|inr|kr|zł|元|円")
+
+
+@dataclass
+class _Shown:
+    """What one column shows."""
+
+    # Decimal marks, from values that can be read in one way only.
+    marks: set[str] = field(default_factory=set)
+    # Decimal marks that follow from counts such as 1,234 being whole.
+    implied_marks: set[str] = field(default_factory=set)
+    date_orders: set[str] = field(default_factory=set)
+    # The place and text of the first value such as 1.234.
+    doubtful_point: tuple[str, str] | None = None
+
+    def add_number(self, place: str, text: str, whole: bool) -> None:
+        if text.isdecimal() or not (numeral := read_numeral(text)):
+            return
+        if len(numeral.readings) == 1:
+            self.marks.update(numeral.readings)
+        elif mark := numeral.doubtful_mark:
+            if whole and numeral.readings[mark] % 1:
+                self.implied_marks.add(OTHER_MARK[mark])
+            if mark == "." and not self.doubtful_point:
+                self.doubtful_point = (place, text)
+
+    def add_date(self, text: str) -> None:
+        if len(readings := date_readings(tidied(text[:100]))) == 1:
+            self.date_orders.update(readings)
+
+
+class Conventions:
+    """Takes a pass of its own over the file, the first time that a value is in doubt."""
+
+    def __init__(self, look_ahead: Callable[[], Iterator[RowBatch]]) -> None:
+        self._look_ahead = look_ahead
+        self._columns: defaultdict[str, _Shown] = defaultdict(_Shown)
+        self.surveyed = False
+
+    def decimal_marks(self, name: str) -> set[str]:
+        """Those of the column, or else of the file. Two mean that it contradicts itself."""
+        own = self._shown(name).marks
+        return own or _union(shown.marks for shown in self._columns.values())
+
+    def implied_marks(self, name: str) -> set[str]:
+        own = self._shown(name).implied_marks
+        return own or _union(shown.implied_marks for shown in self._columns.values())
+
+    def date_orders(self, name: str) -> set[str]:
+        return self._shown(name).date_orders
+
+    def doubtful_point(self, name: str) -> tuple[str, str] | None:
+        return self._shown(name).doubtful_point
+
+    def survey(self) -> None:
+        if not self.surveyed:
+            self.surveyed = True
+            for batch in self._look_ahead():
+                self._add(batch)
+
+    def _shown(self, name: str) -> _Shown:
+        self.survey()
+        return self._columns[name]
+
+    def _add(self, batch: RowBatch) -> None:
+        for index, named in enumerate(fields_of(batch.names)):
+            kind = FIELDS[named].kind if named in FIELDS else None
+            if isinstance(kind, Number | Timestamp):
+                shown = self._columns[batch.names[index]]
+                for place, value in zip(batch.places, batch.column(index), strict=True):
+                    # A workbook's or JSON's own numbers say nothing about those typed as text.
+                    if type(value) is not str:
+                        continue
+                    if isinstance(kind, Number):
+                        shown.add_number(place, value, kind.whole)
+                    else:
+                        shown.add_date(value)
+
+
+def _union(sets: Iterable[set[str]]) -> set[str]:
+    return set().union(*sets)
 
 
 @dataclass(frozen=True)
@@ -53,13 +152,13 @@ class Notation:
                 self._columns[name] = _Numbers(self, name, field, kind)
             return self._columns[name]
         if isinstance(kind, Timestamp):
-            return _Moments(self, name, kind)
+            return _Timestamps(self, name, kind)
         return self.dialect.cells(kind, field) if self.dialect.cells else kind
 
     def look_over(self, batch: RowBatch) -> None:
         """A comma in any number means that no point in the file can be taken on trust."""
-        for index, field in enumerate(fields_of(batch.names)):
-            values = batch.column(index) if field in UNITS else ()
+        for index, meaning in enumerate(fields_of(batch.names)):
+            values = batch.column(index) if meaning in UNITS else ()
             if any(isinstance(value, str) and "," in value for value in values):
                 self.conventions.survey()
 
@@ -176,7 +275,7 @@ def _ambiguous(text: str, numeral: Numeral) -> str:
 
 
 @dataclass(frozen=True)
-class _Moments(Kind):
+class _Timestamps(Kind):
     notation: Notation
     name: str
     kind: Timestamp

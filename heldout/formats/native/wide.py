@@ -1,17 +1,34 @@
-"""Tables with a row for each task, and a column of results for each model or repeat."""
+"""Decides which columns hold a file's results, and reads a wide table as a row for each attempt.
+
+A wide table has a row for each task, and a column of results for each model or repeat.
+"""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from heldout.faults import Fault, first_of, quoted
 from heldout.formats.native.batches import RowBatch
-from heldout.formats.native.naming import Assigned, field_of, fields_of
-from heldout.formats.native.numerals import read_numeral
+from heldout.formats.native.column_names import (
+    SHOWN_NAMES,
+    VAGUE_OUTCOMES,
+    Assigned,
+    field_of,
+    fields_of,
+    listed,
+    no_such_column,
+    not_found,
+)
+from heldout.formats.native.fields import RESULTS
+from heldout.formats.native.numbers_and_dates import read_numeral
 from heldout.formats.native.values import NO, YES, is_blank, verdict_in
+from heldout.formats.reading import Reading
 from heldout.formats.records import MAX_LABEL_LENGTH
 from heldout.formats.scales import Scale
+from heldout.formats.sources import Unreadable
 
 _MOST_COLUMNS = 2000
 # What a row says for all of its results. Its cost, say, is no one model's.
@@ -38,6 +55,7 @@ _MODEL_WORDS = frozenset(
     """gpt claude opus sonnet haiku gemini gemma llama mistral qwen deepseek grok kimi glm codex
     aider cursor copilot openhands model agent baseline""".split()
 )
+Pass = Callable[[], Iterator[RowBatch]]
 
 
 class Cells(IntEnum):
@@ -195,3 +213,95 @@ def _mostly(counts: Counter[Cells]) -> Cells:
     if not counts or counts.total() < others:
         return Cells.OTHER
     return Cells.SCORES if counts[Cells.SCORES] else max(counts)
+
+
+def whole_file(batches: Iterator[RowBatch | Fault], most_rows: int) -> Iterator[RowBatch]:
+    """For a look ahead. The pass that reads the rows reports whatever is wrong with them."""
+    with suppress(Unreadable):
+        for batch in batches:
+            most_rows -= len(batch.places) if isinstance(batch, RowBatch) else 1
+            if isinstance(batch, RowBatch):
+                yield batch
+            if most_rows < 0:
+                return
+
+
+def result_columns(
+    names: Sequence[str], given: Sequence[str], look_ahead: Pass, reading: Reading, place: str
+) -> list[Results]:
+    """Those of a table with several, and none for one with a row for each attempt.
+
+    `names` are those of the first rows, and `given` are the fields that have a default. A file with
+    no task or no result is refused here, once, and not for each of its rows.
+    """
+    choices = reading.columns
+    fields = {*fields_of(names), *given}
+    is_chosen = any(len(choices.get(field, ())) > 1 for field in ("outcome", "score"))
+    doubtful = _doubtful(names) if any(map(looks_like_model, names)) else []
+    sure = {*fields_of([name for name in names if name not in doubtful]), *given}
+    if "task" in fields and not (is_chosen or sure.isdisjoint(RESULTS)):
+        return []
+    columns = survey(look_ahead(), reading.scale)
+    columns = dict.fromkeys(names, Cells.OTHER) | columns
+    names = list(columns)
+    fields = {*fields_of(names), *given}
+    for field, name in not_found(choices, names):
+        raise Unreadable(place, no_such_column(field, name, names))
+    if "task" not in fields:
+        raise Unreadable(place, no_task(names))
+    if is_chosen:
+        results = chosen_results(columns)
+        if not results[0].is_repeat and not fields.isdisjoint({"model", "profile"}):
+            cause = "names its models in a column, so it can have only one column of results"
+            raise Unreadable(place, cause)
+    else:
+        others = [
+            name for name in _doubtful(names) if field_of(name) == "answer" or not columns[name]
+        ]
+        sure = {*fields_of([name for name in names if name not in others]), *given}
+        results = guessed_results(columns) if sure.isdisjoint(RESULTS) else []
+        if others and not any(looks_like_model(each.name) for each in results):
+            results = []
+        if results:
+            _warn_of_guess(results, reading)
+    if not results and fields.isdisjoint(RESULTS):
+        raise Unreadable(place, _no_result(columns))
+    return results
+
+
+def _doubtful(names: Sequence[str]) -> list[str]:
+    """Beside models' columns, these are the right answer and the task's own status."""
+    unchosen = (name for name in names if not isinstance(name, Assigned))
+    return [name for name in unchosen if name.strip().lower() in ("answer", *VAGUE_OUTCOMES)]
+
+
+def no_task(names: Sequence[str]) -> str:
+    if "model" in fields_of(names):
+        advice = "If it sums up each model, send the results of single tasks. If not, choose"
+    else:
+        advice = "Choose"
+    return (
+        f"should name the columns, but none is called 'task' or 'task_id'{listed(names)}. "
+        f"{advice} the task's column with --column task=NAME"
+    )
+
+
+def _no_result(columns: dict[str, Cells]) -> str:
+    likely = max(columns, key=columns.__getitem__)
+    field = "score" if columns[likely] is Cells.SCORES else "outcome"
+    example = (
+        quoted(f"{field}={likely.strip()}") if columns[likely] else "outcome=NAME or score=NAME"
+    )
+    return (
+        f"names no column 'outcome', 'passed', 'score' or 'answer'{listed([*columns])}. "
+        f"Choose the results with --column {example}, once for each model's column"
+    )
+
+
+def _warn_of_guess(results: list[Results], reading: Reading) -> None:
+    what = "repeat" if results[0].is_repeat else "model"
+    names = first_of((quoted(each.column.strip()) for each in results), SHOWN_NAMES)
+    reading.warn(
+        f"Read each of these columns as the results of one {what}: {names}. An empty cell is a "
+        "task that was not run. To choose others, give --column outcome=NAME for each."
+    )

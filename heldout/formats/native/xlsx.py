@@ -10,21 +10,16 @@ from heldout.faults import Fault, first_of, quoted
 from heldout.formats.archives import zips
 from heldout.formats.format import Format, Kind, one_by_one
 from heldout.formats.native.batches import RowBatch
-from heldout.formats.native.choices import Choices, with_choices
+from heldout.formats.native.column_names import Choices, with_choices
 from heldout.formats.native.notation import WORKBOOK
 from heldout.formats.native.rows import NativeReader
-from heldout.formats.native.tables.layout import (
-    TableLayout,
-    is_header,
-    is_wide_header,
-    opening_rows,
-)
+from heldout.formats.native.table_layout import TableLayout, is_header, is_wide_header, opening_rows
 from heldout.formats.reading import Reading
 from heldout.formats.records import Record
 from heldout.formats.sources import Source, Unreadable
 
 if TYPE_CHECKING:
-    from heldout.formats.native.tables.workbook import Sheet
+    from heldout.formats.native.workbook import Sheet
 
 SHOWN_SHEETS = 10
 _OLD_OFFICE_MARK = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
@@ -58,7 +53,7 @@ def _other_spreadsheet(source: Source) -> str:
 
 def _sheets(parts: dict[str, Source], source: Source) -> list["Sheet"]:
     # openpyxl is slow to import, and most artifacts do not need it.
-    from heldout.formats.native.tables.workbook import sheets_of
+    from heldout.formats.native.workbook import sheets_of
 
     return sheets_of(parts, source.progress)
 

@@ -12,8 +12,7 @@ from inspect_ai.event import ModelEvent
 from inspect_ai.log import transcript
 from inspect_ai.util import span
 
-from heldout.formats.harnesses.reports.counts import Status
-from heldout.formats.records import Cause, Reason
+from heldout.formats.records import Cause, Reason, Status
 from heldout.running.attempts.damage import catch_damage_to_grading, catch_damage_to_work
 from heldout.running.attempts.prepared_run import PreparedRun
 from heldout.running.attempts.workspace_diff import changed_paths, workspace_diff
@@ -27,19 +26,10 @@ from heldout.running.graders.script_grader import ScriptRun, run_test_script
 from heldout.running.graders.standards import Standard, judge
 from heldout.running.grading import Grade, Work
 from heldout.running.harnesses import HarnessCrashed
-from heldout.running.sandboxes import (
-    SandboxDied,
-    copy_in,
-    end_agent_processes,
-)
+from heldout.running.sandboxes import SandboxDied, copy_in, end_agent_processes
 from heldout.running.sandboxes.own_sandbox import own_sandbox
 from heldout.running.sandboxes.sandbox_commands import run_command
-from heldout.running.services import (
-    AttemptServices,
-    ServiceCrashed,
-    ServiceSpec,
-    running_services,
-)
+from heldout.running.services import AttemptServices, ServiceCrashed, ServiceSpec, running_services
 from heldout.running.suite_code import SuiteCodeFailed
 from heldout.suites.environment import script_text
 from heldout.suites.folder import RunnableTask, SuiteFolder

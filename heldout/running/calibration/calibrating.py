@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 from inspect_ai.solver import TaskState
 
 from heldout.faults import Faults, counted, first_of, quoted
-from heldout.formats.records import Cause
+from heldout.formats.records import NOT_NEEDED, Cause
 from heldout.running.attempts.attempt import OpenAttempt, make_attempt
 from heldout.running.attempts.prepared_run import PreparedRun
 from heldout.running.bookkeeping.attempt_record import AttemptRecord, last_line
@@ -29,7 +29,7 @@ from heldout.running.sandboxes import copy_in
 from heldout.running.sandboxes.network import NO_NETWORK
 from heldout.running.sandboxes.sandbox_commands import run_command
 from heldout.running.suite_code import SuiteCodeFailed, load_function
-from heldout.suites.calibration import EXPECTED, NOT_NEEDED
+from heldout.suites.calibration import EXPECTED
 from heldout.suites.folder import RunnableTask
 
 REPEATS = 3

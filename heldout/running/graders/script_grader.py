@@ -12,8 +12,8 @@ import anyio
 
 from heldout import formats
 from heldout.faults import Refused
-from heldout.formats.harnesses.reports.counts import Status
 from heldout.formats.reading import Reading
+from heldout.formats.records import Status
 from heldout.running.sandboxes import GRADING, copy_in, end_agent_processes
 from heldout.running.sandboxes.sandbox_commands import read_if_there, run_command
 from heldout.suites.folder import RunnableTask

@@ -6,8 +6,7 @@ from collections.abc import Collection, Sequence
 from pydantic import BaseModel
 
 from heldout.faults import counted, first_of
-from heldout.formats.harnesses.reports.counts import Status
-from heldout.formats.records import Cause
+from heldout.formats.records import Cause, Status
 from heldout.running.graders.guarding import named_in
 from heldout.running.graders.pass_rule_script import decide
 from heldout.running.graders.script_grader import ScriptRun, asks_for_report

@@ -21,8 +21,8 @@ from heldout.running.sandboxes.config import AGENT_ID, WORKSPACE
 from heldout.running.sandboxes.docker.images import NOTES
 from heldout.suites import harbor_task
 from heldout.suites.documents import toml_pairs
+from heldout.suites.environment import leads_outside
 from heldout.suites.folder import LITTER, RunnableTask, SuiteFolder, files_in
-from heldout.suites.links import leads_outside
 from heldout.suites.starter import filling
 
 # What a profile with no limit has.

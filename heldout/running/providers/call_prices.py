@@ -14,8 +14,7 @@ from inspect_ai.model import (
     set_model_info,
 )
 
-from heldout.suites.model_cards import ModelSpec, Price
-from heldout.suites.prices import listed_price, seller_and_name
+from heldout.suites.model_cards import ModelSpec, Price, listed_price, seller_and_name
 
 
 def find_price(

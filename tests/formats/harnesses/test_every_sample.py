@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from heldout.faults import Refused
 from heldout.formats.format import Kind
-from heldout.formats.native.conversion import write_native
+from heldout.formats.native.fields import write_native
 from heldout.formats.registry import FORMATS
 from tests.formats.bundling import as_gzip, as_tar_gz, as_zip
 from tests.formats.harnesses import samples

@@ -6,13 +6,12 @@ from pathlib import PurePosixPath
 
 from heldout.faults import Refused, counted
 from heldout.formats.format import Format, Kind, unless_half_written, within
-from heldout.formats.harnesses.documents import JsonFile, keys_of, load, sketch
-from heldout.formats.harnesses.harbor.duplicates import with_regrades, without_copies
-from heldout.formats.harnesses.harbor.jobs import SUMMARY, finish_job
+from heldout.formats.harnesses.documents import JsonFile, load
+from heldout.formats.harnesses.harbor.jobs import SUMMARY, finish_job, with_regrades, without_copies
 from heldout.formats.harnesses.harbor.shapes import Trial
-from heldout.formats.harnesses.harbor.trials import Attempt, attempt_of
-from heldout.formats.harnesses.harbor.verdicts import no_such_reward
+from heldout.formats.harnesses.harbor.trials import Attempt, attempt_of, no_such_reward
 from heldout.formats.harnesses.shapes import Shape
+from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
 from heldout.formats.records import Record
 from heldout.formats.sources import Source, Unreadable

@@ -6,21 +6,30 @@ from typing import NamedTuple
 
 from heldout.faults import counted, quoted
 from heldout.formats.harnesses.inspect_ai import scores
-from heldout.formats.harnesses.inspect_ai.identity import configuration_of
 from heldout.formats.harnesses.inspect_ai.log import (
     SCORER,
     AttemptNote,
     Header,
+    Helper,
+    Limits,
+    Plan,
     Sample,
     Score,
     TaskNote,
 )
 from heldout.formats.harnesses.inspect_ai.scores import Name, Odd, Value
 from heldout.formats.harnesses.inspect_ai.usage import GRADER_ROLE, Spent, added, agents_share
-from heldout.formats.harnesses.runs import compare_headline, set_score, short_hash
+from heldout.formats.harnesses.runs import (
+    compare_headline,
+    configuration,
+    refined,
+    set_score,
+    short_hash,
+    stated,
+)
 from heldout.formats.harnesses.shapes import category_of
 from heldout.formats.reading import Reading
-from heldout.formats.records import Cause, Outcome, Reason, Record
+from heldout.formats.records import Cause, Configuration, Outcome, Reason, Record
 from heldout.formats.scales import UNIT, Scale
 from heldout.formats.sources import Unreadable
 
@@ -29,6 +38,16 @@ _ERRORS = (
     (Reason.INFRASTRUCTURE, re.compile(r"sandbox|docker|container", re.IGNORECASE)),
 )
 _ERROR_OPENING = 500
+# These pace a run, and do not change the agent. The first release knew only of the first four.
+_FIRST_PACING = {"max_connections", "max_retries", "timeout", "attempt_timeout"}
+_PACING = {
+    *_FIRST_PACING,
+    "stream_idle_timeout",
+    "adaptive_connections",
+    "batch",
+    "cache",
+    "cache_prompt",
+}
 
 
 class Draft(NamedTuple):
@@ -154,3 +173,39 @@ def _why(records: list[Record]) -> str:
     if any(record.attempt != 1 for record in records):
         return "each sample's epochs are averaged here, and the log combines them in another way"
     return "this rate comes from the samples in the log, and its summary does not match them"
+
+
+def configuration_of(header: Header) -> Configuration:
+    """Tells runs apart by the same settings as Inspect's `eval_set` does."""
+    run, limits = header.eval, header.eval.config or Limits()
+    roles = (run.model_roles or {}).items()
+    conditions = dict(limits) | {
+        "message_limit": limits.message_limit or limits.max_messages,
+        "max_messages": None,
+        "token_limit_type": None if limits.token_limit_type == "all" else limits.token_limit_type,
+        "model_args": run.model_args,
+        "roles": [[role, _helpers(given)] for role, given in sorted(roles)],
+    }
+    return refined(_described(header, _PACING), conditions, _described(header, _FIRST_PACING))
+
+
+def _described(header: Header, pacing: set[str]) -> Configuration:
+    run, plan = header.eval, header.plan or Plan()
+    steps = [[step.solver, _given(step.params, _FIRST_PACING)] for step in plan.steps]
+    settings = _given(run.model_generate_config, pacing) | _given(plan.config, pacing)
+    variant = [steps, settings, _given(run.task_args, _FIRST_PACING)]
+    version = run.packages.inspect_ai if run.packages else None
+    return configuration(run.model, "inspect", version, variant=variant if any(variant) else None)
+
+
+def _helpers(given: Helper | list[Helper]) -> list[object]:
+    return [
+        stated(dict(helper) | {"config": _given(helper.config, _PACING)})
+        for helper in (given if isinstance(given, list) else [given])
+    ]
+
+
+def _given(settings: dict[str, object] | None, pacing: set[str]) -> dict[str, object]:
+    """Without nulls, which one release writes and another omits."""
+    pairs = (settings or {}).items()
+    return {key: value for key, value in pairs if value is not None and key not in pacing}

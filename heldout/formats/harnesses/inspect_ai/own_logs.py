@@ -8,8 +8,7 @@ from heldout.formats.harnesses.inspect_ai.log import AttemptNote, Header, RunNot
 from heldout.formats.harnesses.runs import finish_run, short_hash
 from heldout.formats.native.values import Answer
 from heldout.formats.reading import Reading
-from heldout.formats.records import Cause, Configuration, Outcome, Reason, Record, Term
-from heldout.suites.calibration import NOT_NEEDED
+from heldout.formats.records import NOT_NEEDED, Cause, Configuration, Outcome, Reason, Record, Term
 
 AnyTerm = TypeVar("AnyTerm", bound=Term)
 

@@ -6,8 +6,7 @@ from typing import Annotated, ClassVar, NamedTuple
 
 from pydantic import Field
 
-from heldout.formats.harnesses.folds import Fold
-from heldout.formats.harnesses.shapes import Amount, Count, Label, Lenient, Shape
+from heldout.formats.harnesses.shapes import Amount, Count, Fold, Label, Lenient, Shape
 
 GRADER_ROLE = "grader"
 _SCORING = ("scorer", "scorers")

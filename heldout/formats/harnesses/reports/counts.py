@@ -3,7 +3,6 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator
-from enum import Enum, auto
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -11,17 +10,11 @@ from heldout.formats.format import Format, Kind, one_by_one, unless_half_written
 from heldout.formats.harnesses.runs import short_hash
 from heldout.formats.harnesses.shapes import Key
 from heldout.formats.reading import Reading
-from heldout.formats.records import MAX_KEY_LENGTH, Outcome, Reason, Record
+from heldout.formats.records import MAX_KEY_LENGTH, Outcome, Reason, Record, Status
 from heldout.formats.sources import Source, Unreadable
 
 _ID_LENGTH = 32
 _KEY: TypeAdapter[str] = TypeAdapter(Key)
-
-
-class Status(Enum):
-    PASSED = auto()
-    FAILED = auto()
-    SKIPPED = auto()
 
 
 class Counts:

@@ -8,11 +8,18 @@ from xml.parsers import expat
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
-from heldout.formats.harnesses.reports.counts import Counts, Status, report_format
+from heldout.formats.harnesses.reports.counts import Counts, report_format
 from heldout.formats.json_text import too_deep
 from heldout.formats.reading import Reading
-from heldout.formats.sources import HalfWritten, Source, Unreadable
-from heldout.formats.text import MAX_ROW_LENGTH, TOO_LONG, opening_text
+from heldout.formats.records import Status
+from heldout.formats.sources import (
+    MAX_ROW_LENGTH,
+    TOO_LONG,
+    HalfWritten,
+    Source,
+    Unreadable,
+    opening_text,
+)
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _ROOT = re.compile(r"<(?:!DOCTYPE\s+)?(\w[\w:.-]*)")

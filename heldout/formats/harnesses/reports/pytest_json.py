@@ -5,11 +5,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from heldout.formats.harnesses.documents import JsonFile, keys_of, sketch
-from heldout.formats.harnesses.reports.counts import Counts, Status, report_format
+from heldout.formats.harnesses.documents import JsonFile
+from heldout.formats.harnesses.reports.counts import Counts, report_format
 from heldout.formats.harnesses.shapes import Amount, Label, Lenient, Shape
+from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
-from heldout.formats.records import MAX_MEASURE
+from heldout.formats.records import MAX_MEASURE, Status
 from heldout.formats.sources import Source
 
 _STATUSES = {

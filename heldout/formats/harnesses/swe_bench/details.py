@@ -8,12 +8,12 @@ from pydantic import Field, StrictBool, TypeAdapter, ValidationError
 
 from heldout.faults import counted
 from heldout.formats.format import Format, one_by_one
-from heldout.formats.harnesses.documents import JsonFile, keys_of, sketch
+from heldout.formats.harnesses.documents import JsonFile
 from heldout.formats.harnesses.runs import compare_headline, configuration
 from heldout.formats.harnesses.shapes import Amount, Count, Key, Label, Lenient, Shape
-from heldout.formats.harnesses.swe_bench import metadata
-from heldout.formats.harnesses.swe_bench.instances import finish_submission, run_label
-from heldout.formats.json_text import JsonCursor
+from heldout.formats.harnesses.swe_bench import submissions
+from heldout.formats.harnesses.swe_bench.submissions import finish_submission, run_label
+from heldout.formats.json_text import JsonCursor, keys_of, sketch
 from heldout.formats.reading import Reading
 from heldout.formats.records import Configuration, Outcome, Reason, Record
 from heldout.formats.sources import Source
@@ -39,7 +39,7 @@ class Entry(Shape):
 
     def described(self, variant: object = None) -> Configuration:
         tags = [tag for tag in self.tags or () if tag and tag.startswith(_MODEL_TAG)]
-        model = metadata.model_name(tag.removeprefix(_MODEL_TAG).strip() for tag in tags)
+        model = submissions.model_name(tag.removeprefix(_MODEL_TAG).strip() for tag in tags)
         if self.version:
             return configuration(model or self.name, "mini-SWE-agent", self.version, None, variant)
         return configuration(model, self.name, variant=variant)
@@ -104,7 +104,7 @@ def _distinct_entries(source: Source, reading: Reading) -> Iterator[tuple[str, E
 
 
 def _read_map(source: Source, reading: Reading) -> Iterator[Record]:
-    described = metadata.described_beside(source, ".")
+    described = submissions.described_beside(source, ".")
     cursor = JsonCursor(source, reading.limits, plain=True)
     instance: TypeAdapter[tuple[str, Detail]] = TypeAdapter(tuple[Key, Detail])
     records = []
@@ -142,5 +142,5 @@ FORMAT = Format(
     "SWE-bench per-instance details",
     recognise,
     one_by_one(read),
-    companions=metadata.NAMES,
+    companions=submissions.NAMES,
 )

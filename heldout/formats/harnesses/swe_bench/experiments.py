@@ -7,11 +7,12 @@ from pydantic import Field
 from heldout.faults import counted
 from heldout.formats.format import Format, Kind, NeedsRoster, one_by_one
 from heldout.formats.harnesses.companions import companion
-from heldout.formats.harnesses.documents import keys_of, load, sketch
+from heldout.formats.harnesses.documents import load
 from heldout.formats.harnesses.runs import compare_headline
 from heldout.formats.harnesses.shapes import Key, Shape
-from heldout.formats.harnesses.swe_bench import metadata
-from heldout.formats.harnesses.swe_bench.instances import finish_submission, run_label
+from heldout.formats.harnesses.swe_bench import submissions
+from heldout.formats.harnesses.swe_bench.submissions import finish_submission, run_label
+from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
 from heldout.formats.records import Outcome, Reason, Record
 from heldout.formats.sources import Source
@@ -43,7 +44,7 @@ class Results(Shape):
 
 def _results_of(source: Source) -> Source:
     """The metadata stands for its submission, so that logs and trajectories are left unread."""
-    return (source.path.name in metadata.NAMES and companion(source, _RESULTS)) or source
+    return (source.path.name in submissions.NAMES and companion(source, _RESULTS)) or source
 
 
 def recognise(source: Source) -> bool:
@@ -60,7 +61,7 @@ def read(source: Source, reading: Reading) -> Iterator[Record]:
             f"{reading.name} is a SWE-bench experiments submission, which does not list its failed "
             "tasks. Give the suite's manifest with --suite-file, or upload it to an existing suite."
         )
-    described = metadata.described_beside(source, ".", "..")
+    described = submissions.described_beside(source, ".", "..")
     found: dict[str, Record] = {}
     for name, (outcome, reason) in _LISTS.items():
         for task in sorted(getattr(results, name)):

@@ -7,11 +7,12 @@ from pydantic import Field
 
 from heldout.faults import counted, quoted
 from heldout.formats.format import Format, one_by_one
-from heldout.formats.harnesses.documents import keys_of, load, sketch
+from heldout.formats.harnesses.documents import load
 from heldout.formats.harnesses.runs import compare_headline, configuration
 from heldout.formats.harnesses.shapes import Count, Key, Shape
-from heldout.formats.harnesses.swe_bench.instances import finish_submission, run_label
 from heldout.formats.harnesses.swe_bench.logs import add_trace, fail_if_not_applied
+from heldout.formats.harnesses.swe_bench.submissions import finish_submission, run_label
+from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
 from heldout.formats.records import MAX_LABEL_LENGTH, Configuration, Outcome, Reason, Record
 from heldout.formats.run_labels import without_copy_mark

@@ -8,10 +8,11 @@ from pydantic import StrictBool, TypeAdapter, ValidationError
 
 from heldout.formats.format import Format, Kind, unless_half_written, within
 from heldout.formats.harnesses.companions import text_beside
-from heldout.formats.harnesses.documents import JsonFile, keys_of, sketch
+from heldout.formats.harnesses.documents import JsonFile
 from heldout.formats.harnesses.runs import configuration
 from heldout.formats.harnesses.shapes import Key, Shape
-from heldout.formats.harnesses.swe_bench.instances import finish_submission, run_label
+from heldout.formats.harnesses.swe_bench.submissions import finish_submission, run_label
+from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
 from heldout.formats.records import MAX_KEY_LENGTH, MAX_LABEL_LENGTH, Outcome, Reason, Record
 from heldout.formats.sources import Source, Unreadable

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from pydantic import StrictBool, TypeAdapter, ValidationError
 
 from heldout.formats.format import Format, one_by_one
-from heldout.formats.harnesses.documents import keys_of, sketch
 from heldout.formats.harnesses.shapes import Key
-from heldout.formats.harnesses.swe_bench.instances import finish_submission, run_label
-from heldout.formats.json_text import JsonCursor
+from heldout.formats.harnesses.swe_bench.submissions import finish_submission, run_label
+from heldout.formats.json_text import JsonCursor, keys_of, sketch
 from heldout.formats.reading import Reading
 from heldout.formats.records import Outcome, Reason, Record
 from heldout.formats.sources import Source

@@ -1,7 +1,7 @@
 """Prime Intellect's verifiers: results.jsonl, and from 0.2 on also traces.jsonl."""
 
 from heldout.formats.format import Format
-from heldout.formats.harnesses.task_sets import set_by_set
+from heldout.formats.harnesses.many_files import set_by_set
 from heldout.formats.harnesses.verifiers import episodes, rollouts
 from heldout.formats.reading import Reading
 from heldout.formats.records import Record

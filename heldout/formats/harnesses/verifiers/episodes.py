@@ -4,12 +4,12 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
-from heldout.formats.harnesses.documents import json_rows, keys_of, sketch
-from heldout.formats.harnesses.folds import Fold
+from heldout.formats.harnesses.documents import json_rows
 from heldout.formats.harnesses.runs import configuration, stated
 from heldout.formats.harnesses.shapes import (
     Amount,
     Count,
+    Fold,
     Label,
     Lenient,
     Settings,
@@ -20,6 +20,7 @@ from heldout.formats.harnesses.shapes import (
 )
 from heldout.formats.harnesses.verifiers.rewards import Rewards
 from heldout.formats.harnesses.verifiers.rollouts import Message, Span
+from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
 from heldout.formats.records import Cause, Configuration, Record
 from heldout.formats.sources import Source

@@ -5,13 +5,13 @@ from contextlib import suppress
 from typing import Annotated, Any, ClassVar
 
 from heldout.formats.harnesses.companions import companion
-from heldout.formats.harnesses.documents import json_rows, keys_of, load, sketch
-from heldout.formats.harnesses.folds import Fold
+from heldout.formats.harnesses.documents import json_rows, load
 from heldout.formats.harnesses.runs import configuration, short_hash, stated
 from heldout.formats.harnesses.shapes import (
     Amount,
     Count,
     Facts,
+    Fold,
     Key,
     Label,
     Lenient,
@@ -23,7 +23,8 @@ from heldout.formats.harnesses.shapes import (
     category_of,
 )
 from heldout.formats.harnesses.verifiers.rewards import NO_ANSWER, Rewards
-from heldout.formats.native.naming import describes_attempts
+from heldout.formats.json_text import keys_of, sketch
+from heldout.formats.native.column_names import describes_attempts
 from heldout.formats.reading import Reading
 from heldout.formats.records import Configuration, Record
 from heldout.formats.sources import Source, Unreadable

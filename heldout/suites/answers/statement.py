@@ -14,8 +14,8 @@ from itertools import groupby, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from heldout.suites import wording
-from heldout.suites.markup import BOLD, BOX, END_BOX
+from heldout.suites.answers import wording
+from heldout.suites.answers.markup import BOLD, BOX, END_BOX
 
 _REACH = 60
 # Values that trail the best by no more than this may be the answer too.

@@ -1,15 +1,17 @@
-"""A trace as plain text."""
+"""Writes a trace as plain text, or as Harbor's ATIF."""
 
 import json
 import re
 from collections.abc import Iterator
 from textwrap import indent
+from typing import Any
 
 from heldout.faults import counted
-from heldout.traces.model import Changes, Trace, results_of
+from heldout.traces.model import Changes, ToolResult, Trace, TraceStep, results_of
 
 # They could move the cursor, or retitle the window.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_AGENT_ONLY = ("reasoning_content", "tool_calls", "metrics")
 
 
 def printed(heading: str, trace: Trace) -> str:
@@ -50,3 +52,24 @@ def _changes(changes: Changes) -> Iterator[str]:
         )
     if changes["diff"]:
         yield changes["diff"]
+
+
+def as_atif(step: TraceStep) -> dict[str, Any]:
+    """What has no place in ATIF goes to `extra`."""
+    written: dict[str, Any] = dict(step)
+    if step["source"] != "agent":
+        # A simulated user may think and call tools too.
+        if extra := {name: written[name] for name in _AGENT_ONLY if written[name]}:
+            written["extra"] = extra
+        written |= dict.fromkeys(_AGENT_ONLY)
+    if step["observation"]:
+        calls = {call["tool_call_id"] for call in written["tool_calls"] or ()}
+        written["observation"] = {"results": [_result(each, calls) for each in results_of(step)]}
+    return written
+
+
+def _result(result: ToolResult, calls: set[str]) -> dict[str, Any]:
+    call, extra = result["source_call_id"], dict[str, Any](is_error=result["is_error"])
+    if call is not None and call not in calls:
+        call, extra["source_call_id"] = None, call
+    return {"source_call_id": call, "content": result["content"], "extra": extra}

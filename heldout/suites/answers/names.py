@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 
-from heldout.suites import wording
-from heldout.suites.markup import BOLD
-from heldout.suites.numbers import LETTER, ids_in
-from heldout.suites.statement import Mention, Reply, Role
+from heldout.suites.answers import wording
+from heldout.suites.answers.markup import BOLD
+from heldout.suites.answers.numbers import LETTER, ids_in
+from heldout.suites.answers.statement import Mention, Reply, Role
 
 _REACH = 80
 _ACCENT = re.compile("[\u0300-\u036f]")

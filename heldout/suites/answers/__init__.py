@@ -7,11 +7,18 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import pairwise
 
-from heldout.suites.markup import BOLD, plain
-from heldout.suites.names import Name
-from heldout.suites.numbers import Number, as_number, ids_in, in_digits, numbers_in, rounds_to
-from heldout.suites.statement import Mention, Reply, Role, Statement
-from heldout.suites.wording import TOTALLING, language_of
+from heldout.suites.answers.markup import BOLD, plain
+from heldout.suites.answers.names import Name
+from heldout.suites.answers.numbers import (
+    Number,
+    as_number,
+    ids_in,
+    in_digits,
+    numbers_in,
+    rounds_to,
+)
+from heldout.suites.answers.statement import Mention, Reply, Role, Statement
+from heldout.suites.answers.wording import TOTALLING, language_of
 
 # What `AnswerKeys.match` gives in place of an answer's index.
 NO_MATCH = -1

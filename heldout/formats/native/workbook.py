@@ -1,32 +1,29 @@
 """An XLSX workbook's sheets as rows of text, in bounded memory.
 
-openpyxl parses the parts, but `load_workbook` is not used: it would unpack them past our limits,
-trust a sheet's stated size, and give a formula with no saved value as an empty cell.
+openpyxl's `load_workbook` would unpack the parts past our limits, trust a sheet's stated size, and
+give a formula with no saved value as an empty cell. So only its helpers for dates, number formats
+and cell references are used.
 """
 
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
-from typing import Any
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 
-from openpyxl.reader.workbook import WorkbookParser
+from defusedxml.ElementTree import XMLParser
 from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format
-from openpyxl.styles.stylesheet import Stylesheet
 from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
-from openpyxl.utils.datetime import from_excel
-from openpyxl.xml.constants import SHEET_MAIN_NS
-from openpyxl.xml.functions import fromstring
+from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900, from_excel
 
-from heldout.formats.native.tables.cells import Dated, Exact, Uncalculated
-from heldout.formats.native.tables.layout import Row
-from heldout.formats.native.tables.workbook_xml import DAMAGED, elements
+from heldout.formats.json_text import too_deep
+from heldout.formats.native.table_layout import Row
+from heldout.formats.native.values import Dated, Exact, Uncalculated
 from heldout.formats.reading import Progress, no_progress
-from heldout.formats.sources import Source, Unreadable
-from heldout.formats.text import MAX_ROW_LENGTH, TOO_LONG, check_skipped
+from heldout.formats.sources import MAX_ROW_LENGTH, TOO_LONG, Source, Unreadable, check_skipped
 
 # These are held in memory whole.
 MAX_PART_BYTES = 2**22
@@ -35,20 +32,29 @@ MAX_SHARED_TEXTS = 2**21
 MAX_SHEETS = 1000
 LAST_COLUMN = 2**14
 MOST_MERGES = 10_000
-
+_MAIN = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
+_LINK = "{http://schemas.openxmlformats.org/package/2006/relationships}Relationship"
+_LINK_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
+_SHEET, _SETTINGS, _CODES, _STYLES = (
+    _MAIN + tag for tag in ("sheet", "workbookPr", "numFmts", "cellXfs")
+)
 _ROW, _CELL, _VALUE, _FORMULA, _INLINE, _SHARED, _TEXT, _RUN, _MERGE = (
-    f"{{{SHEET_MAIN_NS}}}{tag}" for tag in ("row", "c", "v", "f", "is", "si", "t", "r", "mergeCell")
+    _MAIN + tag for tag in ("row", "c", "v", "f", "is", "si", "t", "r", "mergeCell")
 )
 _ESCAPE = re.compile("_x(00[01][0-9A-F]|005F)_", re.IGNORECASE)
 _LITERALS = re.compile(r'"[^"]*"|\\.|[_*].|\[(?![hms]+\])[^\]]*\]', re.IGNORECASE)
 _CURRENCY = re.compile(r"\[\$([^\]-]+)|([€£¥₹₩₽₺₪]|\b(?:EUR|GBP|CHF|JPY|CAD|AUD|kr|zł)\b|[A-Z]+\$)")
 # Locales whose "$" is another dollar or a peso: Canada, Australia, New Zealand, Singapore, Mexico.
 _OTHER_DOLLAR = re.compile(r"\[\$\$-(1009|C0C|C09|1409|4809|80A|en-(?!US))", re.IGNORECASE)
+DAMAGED = "is not a workbook that can be read: it is damaged, or was not saved as plain XLSX"
+# From the end of one wanted element to the end of the next.
+_MOST_BYTES = 2**24
+_MOST_ELEMENTS = 200_000
 
 
 @contextmanager
 def _parsing() -> Iterator[None]:
-    """openpyxl has no error of its own for parts that make no sense."""
+    """A part that makes no sense can fail in any of these ways."""
     try:
         yield
     except (ArithmeticError, AttributeError, LookupError, SyntaxError, TypeError, ValueError):
@@ -136,38 +142,42 @@ class Sheet:
         return cells
 
 
-class _Parts:
-    """Stands in for the zip file that openpyxl would read from."""
-
-    def __init__(self, parts: dict[str, Source]) -> None:
-        self._parts = parts
-
-    def read(self, name: str) -> bytes:
-        part = _within(self._parts[name], MAX_PART_BYTES)
-        # Refuses entities and deep nesting before openpyxl meets them.
-        list(elements(part, ()))
-        return b"".join(part.chunks())
-
-
 def sheets_of(parts: dict[str, Source], progress: Progress) -> list[Sheet]:
     with _parsing():
-        parser = WorkbookParser(_Parts(parts), "xl/workbook.xml", keep_links=False)
-        parser.parse()
-        listed = [(sheet, parser.rels[sheet.id]) for sheet in parser.sheets]
+        found = _small_part(parts["xl/workbook.xml"], _SHEET, _SETTINGS)
+        listed = [each for each in found if each.tag == _SHEET]
         if len(listed) > MAX_SHEETS:
             raise Unreadable("", f"has more than {MAX_SHEETS:,} sheets")
-        targets = {link.Type.rpartition("/")[2]: link.target for link in parser.rels.values()}
-        shared, styles = targets.get("sharedStrings", ""), targets.get("styles")
+        links = _links(parts["xl/_rels/workbook.xml.rels"])
+        paths = dict(links.values())
+        shared, styles = paths.get("sharedStrings", ""), paths.get("styles")
+        is_1904 = any(each.get("date1904") in ("1", "true") for each in found)
         book = _Book(
             _shared_texts(parts[shared], progress) if shared in parts else [],
-            _styles(_Parts(parts).read(styles)) if styles else [],
-            parser.wb.epoch,
+            _styles(parts[styles]) if styles else [],
+            CALENDAR_MAC_1904 if is_1904 else CALENDAR_WINDOWS_1900,
         )
         return [
-            Sheet(sheet.name, sheet.state not in ("visible", None), parts[link.target], book)
-            for sheet, link in listed
-            if link.Type.endswith("/worksheet")
+            Sheet(each.attrib["name"], each.get("state", "visible") != "visible", parts[path], book)
+            for each in listed
+            for kind, path in [links[each.attrib[_LINK_ID]]]
+            if kind == "worksheet"
         ]
+
+
+def _links(part: Source) -> dict[str, tuple[str, str]]:
+    """By ID, the kind of part that each of the workbook's links leads to, and its path."""
+    return {
+        link.attrib["Id"]: (
+            link.attrib["Type"].rpartition("/")[2],
+            posixpath.normpath(posixpath.join("/xl", link.attrib["Target"])).lstrip("/"),
+        )
+        for link in _small_part(part, _LINK)
+    }
+
+
+def _small_part(part: Source, *tags: str) -> list[Element]:
+    return list(elements(_within(part, MAX_PART_BYTES), tags))
 
 
 def _within(part: Source, most: int) -> Source:
@@ -196,10 +206,12 @@ def _text_of(element: Element) -> str:
     return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
 
 
-def _styles(content: bytes) -> list[str]:
-    stylesheet: Any = Stylesheet.from_tree(fromstring(content))
-    codes = BUILTIN_FORMATS | stylesheet.custom_formats
-    return [_meaning(codes.get(style.numFmtId) or "") for style in stylesheet.cellXfs.xf]
+def _styles(part: Source) -> list[str]:
+    found = {each.tag: list(each) for each in _small_part(part, _CODES, _STYLES)}
+    own = {int(each.attrib["numFmtId"]): each.get("formatCode") for each in found.get(_CODES, ())}
+    codes = BUILTIN_FORMATS | own
+    numbers = (int(style.get("numFmtId", 0)) for style in found.get(_STYLES, ()))
+    return [_meaning(codes.get(number) or "") for number in numbers]
 
 
 def _meaning(code: str) -> str:
@@ -213,3 +225,55 @@ def _meaning(code: str) -> str:
         return "¤"
     currency = _CURRENCY.search(code.replace("\\", ""))
     return (currency[1] or currency[2]) if currency else ""
+
+
+class _Gatherer:
+    """Builds the wanted elements, and nothing round them."""
+
+    def __init__(self, part: Source, tags: Collection[str]) -> None:
+        self._limits, self._tags = part.limits, tags
+        self._builder: TreeBuilder | None = None
+        self._depth = self._wanted_depth = self._count = 0
+        self.finished: list[Element] = []
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self._depth += 1
+        self._count += 1
+        if self._depth > self._limits.nesting:
+            raise too_deep(self._limits)
+        if self._count > _MOST_ELEMENTS:
+            raise Unreadable("", DAMAGED)
+        if not self._builder and tag in self._tags:
+            self._builder, self._wanted_depth = TreeBuilder(), self._depth
+        if self._builder:
+            self._builder.start(tag, attributes)
+
+    def data(self, text: str) -> None:
+        if self._builder:
+            self._builder.data(text)
+
+    def end(self, tag: str) -> None:
+        if self._builder:
+            element = self._builder.end(tag)
+            if self._depth == self._wanted_depth:
+                self.finished.append(element)
+                self._builder, self._count = None, 0
+        self._depth -= 1
+
+
+def elements(part: Source, tags: Collection[str]) -> Iterator[Element]:
+    gatherer = _Gatherer(part, tags)
+    parser = XMLParser(target=gatherer, forbid_dtd=True)
+    pending = 0
+    try:
+        for chunk in part.chunks():
+            parser.feed(chunk)
+            pending = 0 if gatherer.finished else pending + len(chunk)
+            if pending > _MOST_BYTES:
+                raise Unreadable("", DAMAGED)
+            yield from gatherer.finished
+            gatherer.finished.clear()
+        parser.close()
+        yield from gatherer.finished
+    except (ParseError, LookupError, ValueError):
+        raise Unreadable("", DAMAGED) from None

@@ -1,21 +1,24 @@
-"""The metadata.yaml that names a submission's system and models."""
+"""What SWE-bench's layouts share: a submission's metadata.yaml, and IDs for its attempts."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated
 
 import yaml
 from pydantic import ValidationError
 
 from heldout.formats.harnesses.companions import companion
-from heldout.formats.harnesses.runs import configuration
+from heldout.formats.harnesses.runs import configuration, finish_run, short_hash
 from heldout.formats.harnesses.shapes import Label, Lenient, Shape
 from heldout.formats.json_text import too_deep
-from heldout.formats.records import MAX_LABEL_LENGTH, Configuration
+from heldout.formats.records import MAX_LABEL_LENGTH, Configuration, Record
+from heldout.formats.run_labels import made_up, without_prefix
 from heldout.formats.sources import CHUNK_BYTES, Source, Unreadable
 
 NAMES = ("metadata.yaml", "metadata.yml")
 _ADDRESS = re.compile(r"\Ahttps?://.*/(?=[^/])")
+_ID_LENGTH = 32
+_RUN_LENGTH = 16
 
 
 class Info(Shape):
@@ -71,3 +74,17 @@ def _check_structure(source: Source, place: str) -> None:
             raise too_deep(source.limits, place)
         if isinstance(event, yaml.AliasEvent):
             raise Unreadable(place, "uses a YAML alias; write the value out instead")
+
+
+def run_label(content: object) -> str:
+    """For a submission that has no name: the same in any packing."""
+    return made_up(short_hash(content, _RUN_LENGTH))
+
+
+def finish_submission(records: Sequence[Record], run: str, model: str = "") -> Iterator[Record]:
+    """The IDs are hashes, since a message that quotes one must not give away a task."""
+    name = without_prefix(run)
+    for record in records:
+        record.run = run
+        record.id = short_hash([record.configuration.model or model, name, record.task], _ID_LENGTH)
+    return finish_run(records)

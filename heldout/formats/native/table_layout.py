@@ -7,16 +7,23 @@ from itertools import chain, islice
 
 from heldout.faults import Fault, counted, first_of, quoted
 from heldout.formats.native.batches import RowBatch, batched, table_batch
-from heldout.formats.native.choices import Choices, listed, no_such_column, not_found, with_choices
+from heldout.formats.native.column_names import (
+    Assigned,
+    Choices,
+    describes_attempts,
+    field_of,
+    fields_of,
+    listed,
+    no_such_column,
+    not_found,
+    with_choices,
+)
 from heldout.formats.native.fields import RESULTS
-from heldout.formats.native.naming import Assigned, describes_attempts, field_of, fields_of
-from heldout.formats.native.numerals import UNITS, read_numeral
-from heldout.formats.native.plans import no_task
+from heldout.formats.native.numbers_and_dates import UNITS, read_numeral
 from heldout.formats.native.values import is_blank, verdict_in
-from heldout.formats.native.wide import looks_like_model
+from heldout.formats.native.wide import looks_like_model, no_task
 from heldout.formats.reading import Reading
-from heldout.formats.sources import Unreadable
-from heldout.formats.text import check_skipped
+from heldout.formats.sources import Unreadable, check_skipped
 
 # A row's number, its cells and its length in characters.
 Row = tuple[int, list[str], int]

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from text_to_num import alpha2digit
 
-from heldout.suites import wording
+from heldout.suites.answers import wording
 
 # Chinese, Japanese, Korean and Thai put no space round a number, so they do not join one.
 LETTER = r"[^\W\u0e00-\u0e7f\u2e80-\ud7ff]"

@@ -1,1 +1,0 @@
-"""Text with separators and workbooks, as rows of cells under a header."""
