@@ -1,5 +1,6 @@
 """Loads every module in tests/fixtures, and makes property tests repeatable."""
 
+import gc
 import signal
 from pathlib import Path
 
@@ -26,23 +27,44 @@ settings.load_profile("heldout")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+# A test that starts one of these is slow, whether or not it is marked.
+SLOW_FIXTURES = {"browser", "bubblewrap", "docker"}
+RUNNER_TESTS = [FIXTURES.with_name("running"), FIXTURES.with_name("examples")]
+
+
 def pytest_addoption(parser):
-    parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+    parser.addoption("--slow", action="store_true", help="also run the slow tests")
+    parser.addoption("--slow-only", action="store_true", help="run only the slow tests")
     parser.addoption(
-        "--database-only", action="store_true", help="run only the tests that DATABASE_URL affects"
+        "--database-only",
+        action="store_true",
+        help="run only the tests that use the database, but no browser and no runner",
     )
 
 
 def pytest_collection_modifyitems(config, items):
     def is_wanted(test):
-        if test.get_closest_marker("slow") and not config.getoption("--slow"):
+        if config.getoption("--database-only") and not tests_the_database(test):
             return False
-        return uses_database(test) or not config.getoption("--database-only")
+        if config.getoption("--slow-only"):
+            return is_slow(test)
+        return config.getoption("--slow") or not is_slow(test)
 
     config.hook.pytest_deselected(items=[test for test in items if not is_wanted(test)])
     items[:] = filter(is_wanted, items)
 
 
-def uses_database(test):
+def pytest_collection_finish():
+    # Otherwise each garbage collection would search every module that any test imports.
+    gc.freeze()
+
+
+def is_slow(test):
+    return bool(test.get_closest_marker("slow") or SLOW_FIXTURES.intersection(test.fixturenames))
+
+
+def tests_the_database(test):
+    if "browser" in test.fixturenames or any(map(test.path.is_relative_to, RUNNER_TESTS)):
+        return False
     fixtures = {"django_db_setup", "live_server"}
     return test.get_closest_marker("django_db") or not fixtures.isdisjoint(test.fixturenames)

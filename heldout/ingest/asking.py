@@ -39,12 +39,12 @@ class Inquiry:
     # The uploads from which it differs somewhere, under the same profile and label.
     contradicts: set[int] = field(default_factory=set)
     _names: dict[int, str] = field(default_factory=dict)
-    # By upload, of the profile in hand: the positions of the attempts that may be copies of its
-    # own, and of those taken for copies only by their order or their label.
+    # For the current profile, by upload: the positions of the attempts that may be copies.
     _doubted: dict[int, list[Rows]] = field(default_factory=lambda: defaultdict(list))
+    # The same, for attempts that were taken for copies only because of their order or label.
     _presumed: dict[int, list[Rows]] = field(default_factory=lambda: defaultdict(list))
     _identified: list[Rows] = field(default_factory=list)
-    # The same, of the profiles that are done: profile, upload, how many, and whether presumed.
+    # What is unsure in the finished profiles: profile, upload, attempts, and whether presumed.
     _open: list[tuple[str, int, int, bool]] = field(default_factory=list)
 
     def identify(self, positions: Rows, origins: list[Origin]) -> None:
@@ -83,9 +83,10 @@ class Inquiry:
         self._identified.clear()
 
     def ask_if_in_doubt(self) -> None:
-        """In a new night's table, one profile's rows often come out as before, in the same order.
+        """Raises InDoubt unless every likely copy is settled.
 
-        So order and label show a copy only if no other part of the file differs from that upload.
+        A real rerun often gives one profile the same results in the same order. So order and label
+        prove a copy only if no other profile in the file differs from that upload.
         """
         by_profile: dict[str, dict[int, int]] = defaultdict(dict)
         for profile_id, upload, count, is_presumed in self._open:

@@ -50,7 +50,7 @@ class Carrying:
         # The source's rows that are new here. Voided ones come too, so that they stay known.
         self.rows = np.flatnonzero(self._is_held & (self.links == NEW))
         self.left_out = int((self._is_held & (self.links == LEFT_OUT) & source.counts).sum())
-        self.fresh = self._named()[self.rows]
+        self.fresh = self._with_uploads()[self.rows]
         self._grade()
 
     def holdings(self) -> Iterator[tuple[int, AttemptBatch, Rows]]:
@@ -95,7 +95,7 @@ class Carrying:
                 yield part
 
     def _link_by_id(self) -> None:
-        """A board has each ID once, so the attempt that has it here stands."""
+        """An ID is unique on a board. If this version has it already, that attempt is kept."""
         source, known = self._source.attempts, self._known.attempts
         if not (by_id := self._known.rows_by_id(self._known.standing)):
             return
@@ -120,8 +120,8 @@ class Carrying:
         excess = new[places >= np.array([most[task] for task in new["task"].tolist()])]
         self.links[rows_with_keys(source, keys_of(excess))] = LEFT_OUT
 
-    def _named(self) -> AttemptBatch:
-        """Gives each attempt whose own upload is not carried to a carried upload that holds it."""
+    def _with_uploads(self) -> AttemptBatch:
+        """If an attempt's upload is not carried, moves it to a carried upload that also has it."""
         source = self._source.attempts
         attempts, labels = source.attempts.copy(), source.labels.copy()
         parts = [part.where(part.rows >= 0) for part in self.parts]
@@ -182,11 +182,11 @@ def linked_rows(one: Ledger, other: Ledger, tasks: Collection[int]) -> Rows:
 
 
 def _copied_from(later: Holding, ledger: Ledger, holdings: Iterable[Holding]) -> Rows:
-    """Any doubt was settled when the later upload was sent, so nobody is asked now."""
+    """The rows that `later` copies. Any doubt was settled when it was sent, so nobody is asked."""
     earlier = [each for each in holdings if each.origin.order < later.origin.order]
     inquiry = Inquiry(later.origin)
     if later.origin.submitted is not None:
-        # The order of its rows would decide again what has been decided on the whole file.
+        # Go by what was found for the whole file. One profile's row order could say otherwise.
         has_ids = later.sent.has_id.any()
         earlier = [each for each in earlier if has_ids or later.origin.shares_with(each.origin)]
     return same_attempts(later.sent, ledger, earlier, inquiry)

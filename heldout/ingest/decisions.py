@@ -89,7 +89,7 @@ def find_decisions(
 ) -> Decisions:
     """`tasks` are those of the version that the file is sent to."""
     found = Decisions(np.zeros(len(batch), bool), np.zeros(len(batch), bool))
-    # A withdrawn attempt takes no more corrections, so one that stands has the last word.
+    # Corrections stop at a withdrawal, so a copy that is still on a board has the newest verdict.
     standing_verdicts: dict[int, np.void] = {}
     stands_anywhere = np.zeros(len(batch), bool)
     for decided in decided_ledgers:
@@ -126,7 +126,7 @@ def _gather(
 ) -> Mask:
     """Adds to `found` what was decided of the file's attempts in these holdings. Returns which."""
     ledger = decided.ledger
-    # What is to be left out here may have been left out there too.
+    # Outdated and voided attempts may be missing from that upload, and it is still a copy.
     rows = same_attempts(batch, ledger, holdings, inquiry, found.outdated | found.voided)
     if decided.changed and (rows < 0).any():
         # The sender may have replaced the attempts at the changed tasks, and kept the others.
@@ -139,7 +139,7 @@ def _gather(
     found.outdated[own] |= np.isin(sent["task"], list(decided.changed))
     found.voided[own] |= ledger.voided[rows[own]]
     found.redacted.update(sent["position"][now["redacted"] == 1].tolist())
-    # It may have been ruled on, which only grading it again will show.
+    # An answer that the site graded may have a ruling, so its stored verdict is always taken.
     is_graded = ~np.isnan(now["matched"] + sent["matched"]) & decided.has_same_answers[rows[own]]
     corrected = was_corrected(now, sent) | is_graded | _was_labelled(now, sent)
     verdicts |= dict(zip(sent["position"][corrected].tolist(), now[corrected], strict=True))

@@ -13,7 +13,7 @@ from heldout.boards.totals import ATTEMPT, Attempts, joined
 from heldout.formats.records import Cause
 from heldout.stats.arrays import Mask
 
-# In place of a ledger's row: an attempt that it lacks, and one that is not to count on this board.
+# In place of a row number: NEW if the ledger lacks the attempt, LEFT_OUT if it must not count.
 NEW, LEFT_OUT = -1, -2
 Rows = NDArray[np.intp]
 
@@ -71,7 +71,7 @@ class Origin:
     submitted: float | None
     # The SHA-256 of its file.
     artifact: str = ""
-    # What its sender said: the options of these names.
+    # The sender's options of the same names.
     run: str = ""
     same_run: bool = False
     other_than: Collection[int] = ()
@@ -88,7 +88,7 @@ class Origin:
 
 @dataclass(frozen=True)
 class Holding:
-    """The attempts that one upload has, whether it brought them or they were there already."""
+    """All the attempts in one upload, including those that the board already had."""
 
     origin: Origin
     # What messages call the upload.
@@ -98,7 +98,7 @@ class Holding:
     # Each one's row in the ledger, or LEFT_OUT.
     rows: Rows
     is_withdrawn: bool = False
-    # Whether the sender of a new file must not learn anything of these results by guessing.
+    # True if the new file's sender may not see these results, and so may not test guesses at them.
     is_private: bool = False
 
     @property
@@ -109,7 +109,7 @@ class Holding:
         return replace(self, sent=self.sent[wanted], rows=self.rows[wanted])
 
     def among(self, marked: Mask) -> Mask:
-        """Which of its attempts are marked, by a mask over the ledger's rows."""
+        """Turns a mask over the ledger's rows into a mask over this upload's attempts."""
         found = self.rows >= 0
         found[found] = marked[self.rows[found]]
         return found
@@ -118,7 +118,7 @@ class Holding:
         return self.where(np.isin(self.sent.attempts["task"], list(tasks)))
 
     def runs(self) -> dict[str, "Holding"]:
-        """By label, without what is left out."""
+        """Splits it by run label, and drops the attempts that are left out."""
         held = self.where(self.rows >= 0)
         return {label: held.where(rows) for label, rows in held.sent.rows_by_label().items()}
 
@@ -136,7 +136,7 @@ class Ledger:
     superseded: tuple[AttemptBatch, Rows] = field(
         default_factory=lambda: (AttemptBatch.empty(), np.empty(0, np.intp))
     )
-    # Under an embargo, not even a conflict of IDs may tell what a private holding's result is.
+    # Under an embargo, a clash of IDs is not reported, since it would reveal a private result.
     is_embargoed: bool = False
 
     @classmethod
@@ -145,7 +145,7 @@ class Ledger:
 
     @classmethod
     def of(cls, holding: Holding) -> Self:
-        """Of one upload by itself."""
+        """A ledger that has only this upload."""
         counts = np.ones(len(holding.sent), bool)
         return cls(holding.sent, counts, ~counts, [holding])
 
@@ -164,7 +164,7 @@ class Ledger:
         return dict(zip(self.attempts.ids[rows].tolist(), rows.tolist(), strict=True))
 
     def take_former_ids(self, batch: AttemptBatch, former_ids: Mapping[str, str]) -> None:
-        """Give the batch's attempts the IDs under which they are here, if those are former ones."""
+        """Where the first release stored an attempt under another ID, gives it that ID."""
         known = self.rows_by_id(self.holdings)
         for row, own in enumerate(batch.ids.tolist()):
             if own not in known and former_ids.get(own) in known:

@@ -130,7 +130,7 @@ def has_run(ledger: Ledger, run: AttemptBatch, artifact: str) -> bool:
 
 
 def tasks_tried_again(sifted: Sifted, origin: Origin) -> int:
-    """Where no label, ID, repeat number or answer says that new attempts are not the board's."""
+    """Counts tasks with a new attempt that nothing marks as a rerun: no label, ID or number."""
     if not sifted.ledger.standing or origin.other_than:
         return 0
     fresh, known = sifted.sent[sifted.rows == NEW], sifted.ledger.attempts[sifted.ledger.counts]

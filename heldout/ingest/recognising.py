@@ -119,7 +119,7 @@ def same_attempts(
             is_named = file_row[held.rows] >= 0
             own = file_row[held.rows[is_named]]
             own = own[agree(taken(ours, own), traits_of(form[is_named]))]
-            # Otherwise a file with one ID could test a guess at that attempt's result.
+            # A private upload matches only as a whole, or a one-row file could probe a result.
             if not holding.is_private or len(own) == len(held.rows):
                 rows[own] = named[own]
     return recognise(batch, rows, ledger, holdings, inquiry, unwanted).rows
@@ -234,7 +234,7 @@ class _Search:
             yield from ((label, own, run) for run in same if self._may_be_renamed(label, run))
 
     def _may_be(self, label: str, run: _Run) -> bool:
-        """Two labels make two runs, and so does a `--run` that the earlier upload did not have."""
+        """False if the labels differ, or if the later upload has a `--run` of its own."""
         theirs = without_hash(run.label) if is_made_up(label) else chosen_part(run.label)
         sides = [(self._origin, chosen_part(label)), (run.holding.origin, theirs)]
         (first, old), (later, new) = sorted(sides, key=lambda side: side[0].order)
@@ -306,7 +306,7 @@ class _Search:
         """The rows of ours and of theirs that agree, of those that have no match yet."""
         is_free = self._result.rows[own] == NEW
         if holding.is_private:
-            # Otherwise a file with both outcomes at all tasks but one could probe that one.
+            # Match no more rows per task than they have, or sending both outcomes would probe them.
             tasks, asked = np.sort(theirs["task"]), ours["task"][is_free]
             sizes = np.searchsorted(tasks, asked, "right") - np.searchsorted(tasks, asked)
             is_free[is_free] = places_among_equals(asked) < sizes
@@ -322,7 +322,7 @@ class _Search:
     def _evidence(
         self, label: str, run: _Run, ours: Traits, theirs: Traits, is_whole: bool, shares: bool
     ) -> Evidence:
-        """That two runs which fit are one. `shares` if other attempts of theirs are the same."""
+        """How sure it is that two runs which fit are one. `shares` if they share other attempts."""
         other, own_label = run.holding.origin, chosen_part(label)
         if self._origin.shares_with(other) or are_telling(ours, theirs):
             return Evidence.FIRM
@@ -333,7 +333,7 @@ class _Search:
         if own_label and chosen_part(run.label) in ("", other.run):
             return Evidence.NONE
         if is_whole and self._origin.submitted is None:
-            # Its sender was never asked, and was told that such a file is a copy.
+            # The release that took this upload did not ask, and counted such a file as a copy.
             return Evidence.FIRM
         return Evidence.LIKELY if other.upload in self._likely else Evidence.NONE
 
@@ -350,7 +350,7 @@ class _Search:
         return _Match(own[alike], rows[alike], evidence)
 
     def _rolled_on(self, own: Rows, ours: Traits, run: _Run) -> _Match | None:
-        """A log of the last few runs begins with the whole runs that an earlier one ends with."""
+        """Matches a rolling log, which starts with the runs that an earlier upload ended with."""
         theirs, rows = run.forms[0]
         shortest = max(len(np.unique(theirs["task"])), _SHORTEST_RUN)
         starts = np.flatnonzero(theirs["task"][: -shortest + 1] == ours["task"][0])

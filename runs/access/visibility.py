@@ -65,9 +65,9 @@ def _in_words(span: PrivateSpan) -> str:
 
 
 def asked_visibility(version: SuiteVersion, manifest: Manifest) -> Visibility | None:
-    """Notes what the manifest says, and returns it if that is new and is not so already."""
+    """The manifest's visibility, if it has changed since the last import and is not yet set."""
     stated, was = manifest.stated_visibility, version.declared_visibility
-    # After silence, a line that narrows the board is new, and an old one that widens it is not.
+    # If the manifest is silent, keep the widest value. Then only a narrower one is ever news.
     version.declared_visibility = stated or widest(was, version.visibility)
     version.save(update_fields=["declared_visibility"])
     return None if stated in (was, version.visibility) else stated

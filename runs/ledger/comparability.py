@@ -53,7 +53,7 @@ def marked_keys(version: SuiteVersion) -> set[str]:
 
 
 def digests_of(upload: Upload, stage: Stage) -> Digests:
-    """Without those from before a change, which later uploads are not to be compared with."""
+    """The upload's task digests, less any from before the task was marked as changed."""
     found, outdated = stage.checker.task_digests, _outdated(upload, stage)
     own = {key: sorted(each.difference(outdated.get(key, ()))) for key, each in found.items()}
     return {key: digests for key, digests in own.items() if digests}
@@ -81,7 +81,7 @@ def changed_tasks(upload: Upload, stage: Stage) -> str | None:
 
 
 def unchanged_tasks(upload: Upload, stage: Stage) -> str | None:
-    """For a file that was made before a task was fixed, and that the site has not seen before."""
+    """Warns of a file that seems to have been run before a task was fixed."""
     if not (outdated := _outdated(upload, stage)):
         return None
     return (
@@ -108,7 +108,7 @@ def ran_with(runs: QuerySet[Run]) -> dict[str, RanWith]:
     return found
 
 
-def as_stored(stage: Stage) -> dict[str, object]:
+def stored_conditions(stage: Stage) -> dict[str, object]:
     return {
         profile: {"agent_digests": sorted(own.agent_digests), "conditions": sorted(own.conditions)}
         for profile, own in stage.checker.ran_with.items()
@@ -116,15 +116,15 @@ def as_stored(stage: Stage) -> dict[str, object]:
 
 
 def check_agents(upload: Upload, stage: Stage) -> None:
-    refuse_other_code(upload.filename, stage.checker.ran_with, _held(upload, stage))
+    refuse_other_code(upload.filename, stage.checker.ran_with, _published_conditions(upload, stage))
 
 
 def on_conditions(upload: Upload, stage: Stage) -> Iterable[str]:
-    return mixed_conditions(stage.checker.ran_with, _held(upload, stage))
+    return mixed_conditions(stage.checker.ran_with, _published_conditions(upload, stage))
 
 
-def _held(upload: Upload, stage: Stage) -> dict[str, RanWith]:
-    """In every version where the upload's attempts would count."""
+def _published_conditions(upload: Upload, stage: Stage) -> dict[str, RanWith]:
+    """What the profiles' published runs ran with, wherever the upload would count."""
     if not (profiles := list(stage.checker.ran_with)):
         return {}
     versions = [upload.version, *Lineage(upload.version.suite_id).carried_into(upload.version)]

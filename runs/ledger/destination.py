@@ -1,4 +1,4 @@
-"""A stored version as `heldout.ingest` needs to know it."""
+"""Describes a stored version to `heldout.ingest`, which compares a new file with it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -127,7 +127,7 @@ class _OtherVersions:
                 self._undecided[entry.profile_id].append(entry)
 
     def undecided(self, profile_id: str, batch: AttemptBatch) -> Iterator[StoredLedger]:
-        """A later correction or `carry_from` must know the copies, and can ask nobody."""
+        """Copies in other versions are found now, while the sender can still be asked."""
         for entry in self._undecided[profile_id]:
             if _lacks_ids(batch) or entry.attempts.filter(source_id=None).exists():
                 yield load_ledger(entry, self._outsider)

@@ -1,9 +1,10 @@
 """Loads an entry's attempts into memory: as columns alone, or as a ledger with its holdings."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from django.db.models import Q, QuerySet
@@ -35,6 +36,34 @@ class StoredLedger(Ledger):
         """The run with which the attempt's run began."""
         run = self.runs[self.run_ids[row]]
         return run.continues_id or run.pk
+
+
+def load_attempts(entry_id: int, revision: int) -> Attempts:
+    """An entry's attempts as they stood at a revision, in counting order."""
+    runs = list(Run.objects.filter(entry_id=entry_id).values_list("pk", "upload_id", "size"))
+    upload_of_run = {run: upload for run, upload, _ in runs}
+    stored = Attempt.objects.filter(entry_id=entry_id).at(revision)
+    query = stored.values_list("run", *COLUMNS[1:])
+    batches = [np.empty(0, ATTEMPT)]
+    for batch in _in_batches(query, sum(size for *_, size in runs)):
+        batches.append(np.array([(upload_of_run[row[0]], *row[1:]) for row in batch], ATTEMPT))
+    return in_counting_order(np.concatenate(batches))
+
+
+def load_attempts_at_tasks(
+    version: SuiteVersion,
+    revision: int,
+    task_ids: list[int],
+    profiles: Collection[str] | None = None,
+) -> dict[str, Attempts]:
+    """The attempts of these profiles, or of all, at a few tasks, in one query."""
+    stored = Attempt.objects.filter(entry__version=version, task__in=task_ids).at(revision)
+    if profiles is not None:
+        stored = stored.filter(entry__profile__in=profiles)
+    rows = defaultdict(list)
+    for profile, *row in stored.values_list("entry__profile", "run__upload", *COLUMNS[1:]):
+        rows[profile].append(tuple(row))
+    return {profile: in_counting_order(np.array(own, ATTEMPT)) for profile, own in rows.items()}
 
 
 def entries_held_by(upload: Upload) -> QuerySet[Entry]:
@@ -92,16 +121,20 @@ def load_ledger(
     )
 
 
+def _in_batches(query: QuerySet[Any], size: int) -> Iterator[list[Any]]:
+    # A cursor bounds memory, but PostgreSQL plans one for its first rows and not for them all.
+    rows = query.iterator(BATCH) if size > 5 * BATCH else iter(query)
+    while batch := list(islice(rows, BATCH)):
+        yield batch
+
+
 def _every_row(entry: Entry, runs: dict[int, Run]) -> tuple[AttemptBatch, Rows]:
     """Oldest first. Beside each: its primary key, its run, and its end or 0."""
     query = Attempt.objects.filter(entry=entry).values_list(
         "pk", "run", "until", "source_id", "answer", *COLUMNS[1:]
     )
-    # As in `load_attempts`.
-    is_large = sum(run.size for run in runs.values()) > 5 * BATCH
-    rows = query.iterator(BATCH) if is_large else iter(query)
     batches, facts = [AttemptBatch.empty()], [np.empty((0, 3), np.int64)]
-    while some := list(islice(rows, BATCH)):
+    for some in _in_batches(query, sum(run.size for run in runs.values())):
         numbers = np.array([(runs[row[1]].upload_id, *row[5:]) for row in some], ATTEMPT)
         texts = [("", row[3], runs[row[1]].label, row[4]) for row in some]
         batches.append(AttemptBatch(numbers, *np.array(texts, object).T))
@@ -118,33 +151,3 @@ def _as_sent(held: UnpackedHolding, attempts: AttemptBatch) -> tuple[AttemptBatc
         column[rows[rows >= 0]] for column in (attempts.ids, attempts.answers)
     )
     return AttemptBatch(held.sent, places, ids, np.array(held.labels, object), answers), rows
-
-
-def load_attempts(entry_id: int, revision: int) -> Attempts:
-    """An entry's attempts as they stood at a revision, in counting order."""
-    runs = list(Run.objects.filter(entry_id=entry_id).values_list("pk", "upload_id", "size"))
-    upload_of_run = {run: upload for run, upload, _ in runs}
-    stored = Attempt.objects.filter(entry_id=entry_id).at(revision)
-    query = stored.values_list("run", *COLUMNS[1:])
-    # A cursor bounds memory, but PostgreSQL plans one for its first rows and not for them all.
-    rows = query.iterator(BATCH) if sum(size for *_, size in runs) > 5 * BATCH else iter(query)
-    batches = [np.empty(0, ATTEMPT)]
-    while batch := list(islice(rows, BATCH)):
-        batches.append(np.array([(upload_of_run[row[0]], *row[1:]) for row in batch], ATTEMPT))
-    return in_counting_order(np.concatenate(batches))
-
-
-def load_attempts_at_tasks(
-    version: SuiteVersion,
-    revision: int,
-    task_ids: list[int],
-    profiles: Collection[str] | None = None,
-) -> dict[str, Attempts]:
-    """The attempts of these profiles, or of all, at a few tasks, in one query."""
-    stored = Attempt.objects.filter(entry__version=version, task__in=task_ids).at(revision)
-    if profiles is not None:
-        stored = stored.filter(entry__profile__in=profiles)
-    rows = defaultdict(list)
-    for profile, *row in stored.values_list("entry__profile", "run__upload", *COLUMNS[1:]):
-        rows[profile].append(tuple(row))
-    return {profile: in_counting_order(np.array(own, ATTEMPT)) for profile, own in rows.items()}

@@ -44,7 +44,7 @@ def set_marks(version: SuiteVersion, marks: Mapping[str, bool], actor: User | No
         for name, mark in (("changed_tasks", True), ("unchanged", False))
     }
     total = 0
-    # Newest version first, and the marks last: attempts are not linked across a mark.
+    # The marks are saved last, since attempts are no longer linked across versions once they are.
     for each in reversed(Lineage(version.suite_id).followers_of(version)):
         each = journal.lock_version(each.pk)
         revision = journal.next_revision(each.suite)
@@ -104,7 +104,7 @@ def relink_uploads(version: SuiteVersion, keys: Collection[str], actor: User | N
     for each in Lineage(version.suite_id).followers_of(version) if tasks else ():
         if not (uploads := Upload.objects.filter(pk__in=set(_left_short(each, tasks)))):
             continue
-        # With an offer of its own, the same file is no longer taken for a repeat.
+        # Changing its `offer` lets the same file be sent again.
         uploads.update(holdings_known=False, offer=Cast("public_id", CharField()))
         recover_holdings(uploads)
         carry_on(each, actor)

@@ -36,7 +36,7 @@ def proposal_for(upload: Upload, addition: Addition) -> Proposal:
     attempts = addition.fresh.attempts
     attempts["upload"] = upload.pk
     sifted = addition.sifted
-    packed = pack(attempts=attempts, filled=sifted.filled.attempts, **as_arrays(sifted.sent))
+    packed = pack(attempts=attempts, filled=sifted.filled.attempts, **_as_arrays(sifted.sent))
     return Proposal(upload=upload, profile_id=addition.profile_id, attempts=packed)
 
 
@@ -63,8 +63,8 @@ def proposed_cells(upload: Upload) -> ProposedCells:
     return cells
 
 
-def as_arrays(sent: AttemptBatch) -> dict[str, np.ndarray]:
-    """For a proposal. Of an answer it has only a checksum, which no redaction need reach."""
+def _as_arrays(sent: AttemptBatch) -> dict[str, np.ndarray]:
+    """Keeps only a checksum of each answer, so that a redaction need not reach a proposal."""
     texts = orjson.dumps([sent.ids.tolist(), sent.labels.tolist()])
     answers = traits_of(sent)["answer"]
     return {"sent": sent.attempts, "texts": np.frombuffer(texts, np.uint8), "answers": answers}
@@ -81,7 +81,7 @@ def proposals_before(upload: Upload) -> QuerySet[Proposal]:
 def ledgers_in_review(upload: Upload, proposals: QuerySet[Proposal]) -> Iterator[Ledger]:
     for proposal in proposals.select_related("upload").order_by("upload"):
         other, stored = proposal.upload, unpack(proposal.attempts)
-        # Without it, the upload is read again before anyone sees it, and meets this one then.
+        # An earlier release did not store "sent". Such an upload is read again before its review.
         if "sent" in stored:
             ids, labels = (np.array(each, object) for each in orjson.loads(bytes(stored["texts"])))
             places, answers = np.full(len(ids), None, object), stored["answers"].astype(object)

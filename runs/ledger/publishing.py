@@ -16,11 +16,11 @@ from runs import journal
 from runs.ledger import writer
 from runs.ledger.carrying import carry_on
 from runs.ledger.comparability import (
-    as_stored,
     changed_tasks,
     check_agents,
     digests_of,
     on_conditions,
+    stored_conditions,
     unchanged_tasks,
 )
 from runs.ledger.destination import destination_of
@@ -67,7 +67,7 @@ def publish(
         action = Action.PUBLISHED if counts.added else Action.FILLED_IN
         filled: dict[str, Any] = {"filled": counts.filled} if counts.filled else {}
         journal.record(version, action, actor=actor, upload=upload, attempts=counts.added, **filled)
-    # Carrying goes by what the upload was found to repeat.
+    # Saved now, because carrying reads it.
     _add_repeats(upload, counts)
     upload.save(update_fields=["repeats"])
     for carried in carry_on(version, actor, stage.spool.profile_ids):
@@ -82,7 +82,7 @@ def settle(upload: Upload, status: Upload.Status, stage: Stage, counts: AddedCou
     _add_repeats(upload, counts)
     upload.format = stage.reading.format
     upload.task_digests = digests_of(upload, stage)
-    upload.ran_with = as_stored(stage)
+    upload.ran_with = stored_conditions(stage)
     on_tasks = filter(None, _warnings_on_tasks(upload, stage, counts) if counts.added else ())
     upload.warnings = [*on_tasks, *stage.reading.warnings, *counts.warnings]
     upload.added, upload.skipped = counts.total_added, counts.skipped

@@ -36,6 +36,8 @@ class Withdrawn(NamedTuple):
 
 
 class Departure(NamedTuple):
+    """Why an attempt is no longer on a board."""
+
     why: Why
     # The same attempt in another upload's run, where it still counts.
     successor: Attempt | None = None
@@ -57,7 +59,7 @@ def withdraw_upload(upload: Upload, actor: User | None, reason: str) -> JournalL
 
 
 def why_ended(entry: Entry, revision: int) -> Why:
-    """Of an attempt's last row, or a run, that ends at this revision."""
+    """Why an attempt or a run left the board at this revision."""
     line = JournalLine.objects.filter(version=entry.version_id, revision=revision).first()
     return _WHY.get(line.action if line else "", "voided")
 

@@ -114,7 +114,7 @@ class Kept:
         )
         if not is_stricter or line.version == self._own:
             return may_be_old
-        # To publish against the manifest's word, that must surely be old, and the tasks the same.
+        # Lift the manifest's embargo only if it is surely outdated, and the tasks are the same.
         old = {each.details.get("was") for each in lines}
         if given not in old - {each.details["per_task"] for each in lines}:
             return False

@@ -51,7 +51,7 @@ def withdraw(upload: Upload, actor: User | None, reason: str) -> JournalLine:
 
 
 def _release_offers(suite_id: int) -> None:
-    """An upload that skipped attempts which it does not hold may be sent again, to bring those."""
+    """Lets an upload be sent again if it skipped attempts that a withdrawal may have removed."""
     published = Upload.objects.filter(version__suite=suite_id, status=Status.PUBLISHED)
     own = Q(holdings__entry__version=F("version"))
     held = published.annotate(held=Sum("holdings__size", filter=own, default=0))
