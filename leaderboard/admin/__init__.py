@@ -1,18 +1,7 @@
 """The Django admin. Importing a module registers its pages with the site."""
 
 # ruff: noqa: F401
-from leaderboard.admin import (
-    attempts,
-    evidence_files,
-    journal,
-    model_cards,
-    profiles,
-    rights,
-    tasks,
-    uploads,
-    users,
-    versions,
-)
+from leaderboard.admin import people_pages, profile_pages, result_pages, suite_pages
 from leaderboard.admin.site import site
 
 __all__ = ["site"]

@@ -2,37 +2,41 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
-from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.utils import unquote
+from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
-from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
+from django.template.loader import render_to_string
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.text import capfirst
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
-from heldout.faults import Refused, Unavailable
-from leaderboard.admin.actions import Action
+from leaderboard.actions.action import Action, Done
+from leaderboard.actions.browser import menus, offered, submit
 from leaderboard.admin.display import list_url, page_url
+from leaderboard.portal.private_pages import was_sent_before
+from runs.models import Invitation
 
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]
 else:
     ModelAdmin = admin.ModelAdmin
 
-ActionClass = type[Action[Any]]
-
 
 class ReadingAdmin(ModelAdmin):
-    row_actions: ClassVar[Sequence[ActionClass]] = ()
-    list_actions: ClassVar[Sequence[ActionClass]] = ()
+    row_actions: ClassVar[Sequence[Action]] = ()
+    list_actions: ClassVar[Sequence[Action]] = ()
+    # The row actions that the list offers too, in a menu on each row.
+    corrections: ClassVar[Sequence[Action]] = ()
     # Query parameters that other pages link with, beside those of `list_filter`.
     linked_lookups: ClassVar[Sequence[str]] = ()
     # A template shown above a row's fields and on its action pages, with `briefing_context`.
@@ -42,6 +46,10 @@ class ReadingAdmin(ModelAdmin):
     list_per_page = 50
     show_facets = admin.ShowFacets.NEVER
     change_form_template = "admin/heldout/row.html"
+
+    @property
+    def all_actions(self) -> list[Action]:
+        return [*self.list_actions, *self.row_actions]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -72,11 +80,32 @@ class ReadingAdmin(ModelAdmin):
     def briefing_context(self, request: HttpRequest, row: Any) -> dict[str, Any]:
         return {}
 
+    def action_context(
+        self, request: HttpRequest, action: Action, row: Any, form: Any
+    ) -> dict[str, Any]:
+        """More for one action's page, such as a `panel`: a template to show above the form."""
+        return {}
+
+    def get_list_display(self, request: HttpRequest) -> Any:
+        may_correct = any(request.user.has_perms(action.rights) for action in self.corrections)
+        return (*self.list_display, "correct") if may_correct else self.list_display
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        listing = super().get_changelist_instance(request)
+        links = menus(request, self.corrections, listing.result_list)
+        for row in listing.result_list:
+            row.corrections = links[row.pk]
+        return listing
+
+    @admin.display(description="corrections")
+    def correct(self, row: Any) -> str:
+        return render_to_string("actions/menu.html", {"links": row.corrections, "subject": row})
+
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        offered = self._offered(request, self.list_actions, None)
+        actions = offered(request.user, self.list_actions, None)
         context = {
             "title": capfirst(self.opts.verbose_name_plural),
-            "buttons": [(list_url(self.model, action.name), action) for action in offered],
+            "buttons": [(list_url(self.model, action.name), action) for action in actions],
         }
         return super().changelist_view(request, context)
 
@@ -84,8 +113,8 @@ class ReadingAdmin(ModelAdmin):
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
         row = context["original"]
-        offered = self._offered(request, self.row_actions, row)
-        buttons = [(page_url(row, action.name), action) for action in offered]
+        actions = offered(request.user, self.row_actions, row)
+        buttons = [(page_url(row, action.name), action) for action in actions]
         context.update(
             self._about(request, row), title=self.heading(row), subtitle=None, buttons=buttons
         )
@@ -98,7 +127,7 @@ class ReadingAdmin(ModelAdmin):
             *super().get_urls(),
         ]
 
-    def _route(self, prefix: str, action: ActionClass) -> URLPattern:
+    def _route(self, prefix: str, action: Action) -> URLPattern:
         view = require_http_methods(["GET", "HEAD", "POST"])(partial(self._action_view, action))
         return path(
             f"{prefix}{action.name}/",
@@ -106,72 +135,74 @@ class ReadingAdmin(ModelAdmin):
             name=f"{self.opts.app_label}_{self.opts.model_name}_{action.name}",
         )
 
-    def _offered(
-        self, request: HttpRequest, kinds: Sequence[ActionClass], row: Any
-    ) -> list[Action[Any]]:
-        actions = (kind(request, row) for kind in kinds)
-        return [each for each in actions if each.is_permitted(self.model) and each.applies()]
-
     def _about(self, request: HttpRequest, row: Any) -> dict[str, Any]:
         return {"original": row, "briefing": self.briefing, **self.briefing_context(request, row)}
 
     def _action_view(
-        self, kind: ActionClass, request: HttpRequest, object_id: str | None = None
+        self, action: Action, request: HttpRequest, object_id: str | None = None
     ) -> HttpResponseBase:
+        """Explains the action and shows its form, then its preview if it has one, then does it."""
         if not self.has_view_permission(request):
             raise PermissionDenied
         row = self.get_object(request, unquote(object_id)) if object_id else None
         if object_id and row is None:
             raise Http404
-        action = kind(request, row)
-        if not action.is_permitted(self.model):
+        if not action.permits(cast(User, request.user), row):
             raise PermissionDenied
-        back = page_url(row) if row else list_url(self.model)
-        if not action.applies():
-            stale = (
+        back = _came_from(request) or (page_url(row) if row else list_url(self.model))
+        if not offered(request.user, [action], row):
+            unfit = (
                 f"“{action.label}” does not apply to this {self.opts.verbose_name} as it stands."
             )
-            messages.error(request, f"{stale} Nothing was changed.")
+            messages.error(request, f"{unfit} Nothing was changed.")
             return redirect(back)
-        submitted = (request.POST, request.FILES) if request.method == "POST" else ()
-        form = action.make_form(*submitted)
-        if form.is_valid() and (response := self._perform(action, form)):
-            return response
-        return self._ask(action, form, back)
 
-    def _perform(self, action: Action[Any], form: forms.Form) -> HttpResponseBase | None:
-        try:
-            with transaction.atomic():
-                done = action.perform(form)
-                if done is None:
-                    return None
-                row = done.row or action.subject
-                log = self.log_addition if action.verb == "add" else self.log_change
-                # Under the row that was acted on, where its "What admins did" looks.
-                is_new = action.verb == "add" or action.subject is None
-                log(action.request, row if is_new else action.subject, action.label)
-        except Refused as refusal:
-            form.add_error(None, forms.ValidationError([refusal.message, *refusal.details()]))
-            return None
-        except Unavailable as outage:
-            form.add_error(None, str(outage))
-            return None
-        if done.response:
-            return done.response
-        messages.success(action.request, done.message)
-        may_see = self.admin_site.get_model_admin(type(row)).has_view_permission(action.request)
-        return redirect(page_url(row) if may_see else list_url(self.model))
-
-    def _ask(self, action: Action[Any], form: forms.Form, back: str) -> HttpResponse:
-        row = action.subject
+        form = action.form(
+            row, *((request.POST, request.FILES) if request.method == "POST" else ())
+        )
+        if action.makes_link and form.is_valid() and was_sent_before(request):
+            form.add_error(
+                None, "That link was made, and cannot be shown again. To make another, confirm."
+            )
+        result = submit(request, action, row, form)
+        if isinstance(result, Done):
+            return self._after(request, result, row)
         context = {
-            **self.admin_site.each_context(action.request),
-            **(self._about(action.request, row) if row else {}),
-            "opts": self.opts,
-            "title": action.label,
+            **(self._about(request, row) if row else {}),
+            **self.action_context(request, action, row, form),
+            "title": action.title or action.label,
             "subtitle": self.heading(row) if row else None,
             "action": action,
             "form": form,
+            "preview": result,
             "back": back,
         }
-        return TemplateResponse(action.request, "admin/heldout/action.html", context)
+        return self._page(request, "admin/heldout/action.html", context)
+
+    def _after(self, request: HttpRequest, done: Done, subject: Any) -> HttpResponseBase:
+        row = done.row or subject
+        if done.download:
+            return done.download
+        if done.link:
+            context = {
+                "title": "Invitation link" if isinstance(row, Invitation) else "Secret link",
+                "made": row,
+                "link": request.build_absolute_uri(done.link),
+            }
+            return self._page(request, f"admin/heldout/{row._meta.model_name}.html", context)
+        if isinstance(row, User) and row == request.user:
+            # An admin who sets their own password stays signed in here.
+            update_session_auth_hash(request, row)
+        may_see = self.admin_site.get_model_admin(type(row)).has_view_permission(request)
+        return redirect(_came_from(request) or (page_url(row) if may_see else list_url(self.model)))
+
+    def _page(self, request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:
+        shared = {**self.admin_site.each_context(request), "opts": self.opts}
+        return TemplateResponse(request, template, shared | context)
+
+
+def _came_from(request: HttpRequest) -> str:
+    """The page whose menu led here, if that is a path on this site."""
+    address = request.GET.get("next", "")
+    is_ours = address.startswith("/") and address.isprintable()
+    return address if is_ours and url_has_allowed_host_and_scheme(address, None) else ""

@@ -1,20 +1,26 @@
 """The admin site: its login, its menu, and an index that starts with what is waiting."""
 
-from functools import partial, wraps
-from typing import Any
+import re
+from collections.abc import Callable
+from functools import cache, partial, wraps
+from typing import Any, NamedTuple
 
 from allauth.account.decorators import secure_admin_login
+from django.apps import apps
 from django.conf import settings
 from django.contrib import admin
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.models import Group, User
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
+from django.urls import Resolver404, resolve
 from django.utils.decorators import method_decorator
 
-from leaderboard.admin.closed_links import unlink_closed_pages
-from leaderboard.admin.waiting import queues_for
+from heldout.faults import first_of
+from leaderboard.actions.upload_actions import ASKED_TO_WITHDRAW
+from leaderboard.admin.display import list_url, page_url
 from runs.models import (
     Attempt,
     Grant,
@@ -23,6 +29,7 @@ from runs.models import (
     ModelCard,
     Profile,
     ProfileRequest,
+    RequestStatus,
     Run,
     ShareLink,
     SupportingFile,
@@ -37,6 +44,9 @@ MENU = {
     "Profiles": (Profile, ModelCard, ProfileRequest),
     "People": (Grant, Invitation, Token, User, Group),
 }
+SHOWN_OF_A_QUEUE = 4
+# Users' text is escaped by now, so this finds only links of our own.
+_LINK = re.compile(r'<a href="(/admin/[^"?#]*)[^"]*"[^>]*>(.*?)</a>')
 
 
 class Site(admin.AdminSite):
@@ -57,7 +67,7 @@ class Site(admin.AdminSite):
             "suite": SuiteVersion.objects.exists(),
             "profile": Profile.objects.exists(),
         }
-        context = {"queues": queues_for(request, self), "first_steps": first_steps}
+        context = {"queues": _queues_for(request, self), "first_steps": first_steps}
         return super().index(request, context)
 
     def admin_view(self, view: Any, cacheable: bool = False) -> Any:
@@ -65,7 +75,7 @@ class Site(admin.AdminSite):
         def with_open_links(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
             response = view(request, *args, **kwargs)
             if isinstance(response, TemplateResponse):
-                response.add_post_render_callback(partial(unlink_closed_pages, self, request))
+                response.add_post_render_callback(partial(_unlink_closed_pages, self, request))
             return response
 
         return super().admin_view(with_open_links, cacheable)
@@ -85,3 +95,63 @@ class Site(admin.AdminSite):
 
 
 site = Site()
+
+
+class Queue(NamedTuple):
+    title: str
+    url: str
+    size: int
+    # The address and description of each.
+    oldest: list[tuple[str, str]]
+
+
+def _queues_for(request: HttpRequest, site: Site) -> list[Queue]:
+    uploads = Upload.objects.select_related("submitter", "version__suite")
+    in_review = uploads.filter(status=Upload.Status.IN_REVIEW)
+    access = Grant.objects.filter(status=RequestStatus.REQUESTED).select_related("user", "suite")
+    profiles = ProfileRequest.objects.filter(status=RequestStatus.REQUESTED).select_related("user")
+    requested = "status__exact=requested"
+    queues: list[tuple[str, QuerySet[Any], str, Callable[[Any], str]]] = [
+        ("Uploads in review", in_review, "status__exact=in_review", _described),
+        ("Withdrawal requests", uploads.filter(ASKED_TO_WITHDRAW), "withdrawal=asked", _described),
+        ("Access requests", access, requested, "{0.user} to {0.suite}".format),
+        ("Profile requests", profiles, requested, "{0}, for {0.user}".format),
+    ]
+    return [
+        Queue(
+            title,
+            f"{list_url(rows.model)}?{query}",
+            rows.count(),
+            [(page_url(row), describe(row)) for row in rows.order_by("pk")[:SHOWN_OF_A_QUEUE]],
+        )
+        for title, rows, query, describe in queues
+        if site.get_model_admin(rows.model).has_view_permission(request)
+    ]
+
+
+def _described(upload: Upload) -> str:
+    profiles = first_of(upload.profile_ids, 2)
+    return f"{upload.filename} ({profiles}), from {upload.submitter} to {upload.version}"
+
+
+def _unlink_closed_pages(site: Site, request: HttpRequest, response: HttpResponse) -> None:
+    """Turns a link to a page that the user may not open into plain text.
+
+    It is done to the finished page, since Django links every foreign key by itself.
+    """
+
+    @cache
+    def is_open(path: str) -> bool:
+        try:
+            app, model, page = (resolve(path).url_name or "").split("_", 2)
+            pages: Any = site.get_model_admin(apps.get_model(app, model))
+        except (Resolver404, ValueError, LookupError):
+            return True
+        actions = getattr(pages, "all_actions", ())
+        needs = [right for action in actions if action.name == page for right in action.rights]
+        return bool(pages.has_view_permission(request) and request.user.has_perms(needs))
+
+    if not request.user.is_superuser:
+        response.content = _LINK.sub(
+            lambda link: link[0] if is_open(link[1]) else link[2], response.text
+        )

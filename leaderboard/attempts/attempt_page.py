@@ -1,14 +1,19 @@
-"""One attempt: its verdict and why, and each step that led there."""
+"""One attempt: its verdict and why, each step that led there, and the forms that correct it."""
 
 from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.forms import Form
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from heldout.faults import Refused
+from leaderboard.actions.action import Action, Done, Preview
+from leaderboard.actions.attempt_actions import ATTEMPT_CORRECTIONS
+from leaderboard.actions.browser import offered, submit
 from leaderboard.attempts.details import AttemptDetails, details_of
-from leaderboard.attempts.forms import FORMS, AttemptForm
 from leaderboard.attempts.run_access import access_to
 from leaderboard.attempts.run_filters import RunFilters
 from leaderboard.attempts.steps import page_with, shown
@@ -22,15 +27,35 @@ LONGEST_SEARCH = 200
 @require_http_methods(["GET", "HEAD", "POST"])
 def attempt_page(request: HttpRequest, user: User, run_id: int, position: int) -> HttpResponse:
     """A search is posted, since a trace's words must not get into addresses and their logs."""
-    return render_attempt(request, user, details_of(access_to(user, run_id), position))
+    return _render(request, user, details_of(access_to(user, run_id), position))
 
 
-def render_attempt(
+@signed_in
+@require_POST
+def correct(request: HttpRequest, user: User, run_id: int, position: int) -> HttpResponse:
+    """Takes any of the page's forms. Their fields are prefixed with the action's name."""
+    details = details_of(access := access_to(user, run_id), position)
+    if not access.is_owner:
+        raise PermissionDenied
+    action = next((it for it in ATTEMPT_CORRECTIONS if it.name == request.POST.get("action")), None)
+    if action is None:
+        raise Refused("Choose a correction on the attempt's page.")
+    if not action.permits(user, details.attempt):
+        raise PermissionDenied
+    form = action.form(details.attempt, request.POST, prefix=action.name)
+    result = submit(request, action, details.attempt, form)
+    if not isinstance(result, Done):
+        return _render(request, user, details, (action, form), result)
+    query = RunFilters(access, request.GET).query
+    return redirect(reverse("attempt", args=[run_id, position]) + query)
+
+
+def _render(
     request: HttpRequest,
     user: User,
     details: AttemptDetails,
-    sent: AttemptForm | None = None,
-    **context: object,
+    sent: tuple[Action, Form] | None = None,
+    preview: Preview | None = None,
 ) -> HttpResponse:
     attempt, filters = details.attempt, RunFilters(details.access, request.GET)
     before, after = filters.neighbours(attempt)
@@ -42,29 +67,24 @@ def render_attempt(
 
     step = request.POST.get("step") or request.GET.get("step") or ""
     search = request.POST.get("search", "").strip()[:LONGEST_SEARCH]
-    forms = [
-        sent if sent and sent.action == name else form(details)
-        for name, form in (FORMS.items() if may_correct(user, details) else ())
-    ]
-    context |= {
+    actions = offered(user, ATTEMPT_CORRECTIONS, attempt) if details.access.is_owner else []
+    forms = {it.name: (it, it.form(attempt, prefix=it.name)) for it in actions}
+    if sent:
+        forms[sent[0].name] = sent
+    context = {
         "details": details,
         "page": page_with(details.steps, int(step[:9]) if step.isdecimal() else 1, search),
         "search": search,
-        "forms": [form for form in forms if form.applies() or form.is_bound],
+        "forms": list(forms.values()),
+        "preview": preview,
         "query": filters.query,
         "here": address(attempt.position),
         "step_url": f"{address(attempt.position)}{'&' if filters.query else '?'}step=",
         "previous_url": address(before),
         "next_url": address(after),
     }
-    return render(
-        request, "attempts/attempt.html", context, status=400 if sent and sent.errors else 200
-    )
-
-
-def may_correct(user: User, details: AttemptDetails) -> bool:
-    may_change = details.access.is_owner and user.has_perm("runs.change_attempt")
-    return may_change and not details.departure
+    status = 400 if sent and sent[1].errors else 200
+    return render(request, "attempts/attempt.html", context, status=status)
 
 
 @signed_in

@@ -11,6 +11,7 @@ from heldout.formats.records import Cause, Outcome, Reason
 from heldout.suites.answers import AMBIGUOUS, AnswerKeys
 from heldout.traces.model import Changes, RecordChanges, Trace, TraceStep, prompt_of, table
 from heldout.traces.spool import unpacked
+from leaderboard.actions.attempt_actions import task_of
 from leaderboard.attempts.run_access import RunAccess
 from leaderboard.attempts.steps import Block, block
 from leaderboard.diagnostics.cheats import CheatFlag, cheat_flags
@@ -78,8 +79,9 @@ def details_of(access: RunAccess, position: int) -> AttemptDetails:
     attempt = access.history.filter(position=position).order_by("since").last()
     if attempt is None:
         raise Http404
-    posed = VersionTask.objects.filter(version=access.version, task=attempt.task_id).current()
-    task, redacted = posed.first(), bool(attempt.redacted)
+    # Spares a query, which would load the entry's totals.
+    attempt.entry = access.run.entry
+    task, redacted = task_of(attempt), bool(attempt.redacted)
     stored = None if redacted else stored_trace(access.run, position)
     trace = unpacked(bytes(stored.content)) if stored else None
     changes = trace["changes"] if trace else None

@@ -8,18 +8,28 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from heldout.boards.analysis.quality import FINDINGS, FLAKY, TaskQuality
+from heldout.boards.analysis.quality import FINDINGS
+from heldout.boards.analysis.quality import FLAKY
+from heldout.boards.analysis.quality import TaskQuality
 from heldout.boards.refusals import NotShown
 from heldout.stats.items import FEWEST_PROFILES
+from leaderboard.boards.selection import Selection
+from leaderboard.boards.selection import resolve
+from leaderboard.boards.selection import suite_state
+from leaderboard.diagnostics.task_quality import context_reading
+from leaderboard.diagnostics.task_quality import exposure_of
+from leaderboard.diagnostics.task_quality import origins_of
+from leaderboard.diagnostics.task_quality import quality_of
+from leaderboard.portal.private_pages import is_owner
+from leaderboard.portal.private_pages import signed_in
+from leaderboard.actions.browser import Link
+from leaderboard.actions.browser import menu
+from leaderboard.actions.browser import menus
+from leaderboard.actions.grading_actions import VERSION_CORRECTIONS
+from leaderboard.actions.task_actions import TASK_CORRECTIONS
+from tasks.models import SuiteVersion
+from tasks.models import VersionTask
 from leaderboard.boards.links import board_url
-from leaderboard.boards.selection import Selection, resolve, suite_state
-from leaderboard.diagnostics.task_quality import (
-    context_reading,
-    exposure_of,
-    origins_of,
-    quality_of,
-)
-from leaderboard.portal.private_pages import is_owner, signed_in
 
 TASKS_A_PAGE = 100
 # Each is a field and whether its highest values come first.
@@ -61,7 +71,12 @@ def quality_page(request: HttpRequest, user: User, slug: str) -> HttpResponse:
     shown = [it for it in shown if model is None or it.task in model.older]
     prompts = [it for it in origins.values() if it.review or it.prompt_by]
     page = Paginator(_ordered(shown, order), TASKS_A_PAGE).get_page(request.GET.get("page"))
+    first_prompts = sorted(prompts, key=lambda it: not it.review)[:TASKS_A_PAGE]
+    listed = {it.task for it in page} | {it.task for it in first_prompts}
+    corrections = _corrections(request, version, listed)
     context = {
+        "version_corrections": menu(request, VERSION_CORRECTIONS, version),
+        "may_correct": any(corrections.values()),
         "version": version,
         "board_url": board_url(Selection(slug, version.label)),
         "total": len(tasks),
@@ -81,6 +96,7 @@ def quality_page(request: HttpRequest, user: User, slug: str) -> HttpResponse:
                 FINDINGS[task.finding],
                 origins[task.task],
                 sum(task.task in it.older for it in models),
+                corrections[task.task],
             )
             for task in page
         ],
@@ -88,7 +104,7 @@ def quality_page(request: HttpRequest, user: User, slug: str) -> HttpResponse:
         "model": model,
         "exposed": len({task for it in models for task in it.older}),
         "undated_models": sum(it.released is None for it in models),
-        "prompts": sorted(prompts, key=lambda it: not it.review)[:TASKS_A_PAGE],
+        "prompts": [(each, corrections[each.task]) for each in first_prompts],
         "more_prompts": max(len(prompts) - TASKS_A_PAGE, 0),
         "to_review": sum(bool(it.review) for it in prompts),
         "model_written": sum(bool(it.prompt_by) for it in prompts),
@@ -97,6 +113,16 @@ def quality_page(request: HttpRequest, user: User, slug: str) -> HttpResponse:
         "flaky": FLAKY,
     }
     return render(request, "attempts/quality.html", context)
+
+
+def _corrections(
+    request: HttpRequest, version: SuiteVersion, ids: set[str]
+) -> dict[str, list[Link]]:
+    """Each task's menu, by its public ID."""
+    tasks = VersionTask.objects.filter(version=version, task__public_id__in=ids).current()
+    rows = list(tasks.select_related("task").only("task__public_id"))
+    links = menus(request, TASK_CORRECTIONS, rows)
+    return {row.task.public_id: links[row.pk] for row in rows}
 
 
 def _ordered(tasks: list[TaskQuality], order: str) -> list[TaskQuality]:

@@ -6,6 +6,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from leaderboard.actions.attempt_actions import ATTEMPT_CORRECTIONS
+from leaderboard.actions.browser import menus
 from leaderboard.attempts.details import WITHHELD, words_for
 from leaderboard.attempts.run_access import access_to
 from leaderboard.attempts.run_filters import RunFilters
@@ -26,12 +28,14 @@ def run_page(request: HttpRequest, user: User, run_id: int) -> HttpResponse:
     posed = VersionTask.objects.filter(version=access.version, task__in={a.task_id for a in page})
     tasks = {task.task_id: task for task in posed.current().defer("prompt")}
     flags = filters.flags(attempts.filter(position__in=[attempt.position for attempt in page]))
+    corrections = menus(request, ATTEMPT_CORRECTIONS if access.is_owner else (), page)
     rows = [
         {
             "attempt": attempt,
             "task": (task := tasks.get(attempt.task_id)),
             "verdict": words_for(attempt) if access.shows_verdict(task) else WITHHELD,
             "flags": flags.get((run_id, attempt.position), []),
+            "corrections": corrections[attempt.pk],
         }
         for attempt in page
     ]
@@ -42,6 +46,7 @@ def run_page(request: HttpRequest, user: User, run_id: int) -> HttpResponse:
         "choices": choices,
         "page": page,
         "rows": rows,
+        "may_correct": any(corrections.values()),
         "why_ended": access.run.until and why_ended(access.run.entry, access.run.until),
     }
     return render(request, "attempts/run.html", context)

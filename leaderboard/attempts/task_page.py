@@ -16,6 +16,9 @@ from heldout.boards.analysis.task import place_of_task
 from heldout.boards.refusals import NotShown
 from heldout.faults import Refused
 from heldout.suites.answers import gist
+from leaderboard.actions.attempt_actions import ATTEMPT_CORRECTIONS
+from leaderboard.actions.browser import menu, menus
+from leaderboard.actions.task_actions import TASK_CORRECTIONS
 from leaderboard.attempts.details import details_of, expected_answers, words_for
 from leaderboard.attempts.run_access import access_to
 from leaderboard.attempts.steps import block, page_with
@@ -76,8 +79,11 @@ def task_page(request: HttpRequest, slug: str, task_id: str) -> HttpResponse:
     grouped = list(ordered[:MOST_GROUPED])
     answers, flags = _answers([*grouped, *page], runs), cheat_flags(task.version, attempts, runs)
     groups = _groups(grouped, answers, task)
+    corrections = menus(request, ATTEMPT_CORRECTIONS, page)
     context: dict[str, Any] = {
         "task": task,
+        "task_corrections": menu(request, TASK_CORRECTIONS, task),
+        "may_correct": any(corrections.values()),
         "version": task.version,
         "prompt": block("message", "", task.prompt) if task.prompt else None,
         "expected": expected_answers(task),
@@ -91,6 +97,7 @@ def task_page(request: HttpRequest, slug: str, task_id: str) -> HttpResponse:
                 "answer": answers[attempt.pk],
                 "is_redacted": attempt.redacted,
                 "flags": flags.get((attempt.run_id, attempt.position), []),
+                "corrections": corrections[attempt.pk],
             }
             for attempt in page
         ],
@@ -114,7 +121,8 @@ def pair_page(request: HttpRequest, user: User, slug: str, task_id: str) -> Http
     tasks = [(side.access.version.suite.slug, side.attempt.task.public_id) for side in sides]
     if tasks != [(slug, task_id)] * 2:
         raise Http404
-    pages = [(side, page_with(side.steps, 1)) for side in sides]
+    corrections = menus(request, ATTEMPT_CORRECTIONS, (side.attempt for side in sides))
+    pages = [(side, page_with(side.steps, 1), corrections[side.attempt.pk]) for side in sides]
     return render(request, "attempts/pair.html", {"sides": pages, "first": sides[0]})
 
 

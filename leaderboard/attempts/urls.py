@@ -1,6 +1,6 @@
 from django.urls import path
 
-from leaderboard.attempts import attempt_page, correcting, quality_page, run_page, task_page
+from leaderboard.attempts import attempt_page, quality_page, run_page, task_page
 
 _ATTEMPT = "runs/<int:run_id>/attempts/<int:position>"
 _TASK = "boards/<slug>/tasks/<task_id>/attempts"
@@ -12,5 +12,5 @@ urlpatterns = [
     path("runs/<int:run_id>/", run_page.run_page, name="run_attempts"),
     path(f"{_ATTEMPT}/", attempt_page.attempt_page, name="attempt"),
     path(f"{_ATTEMPT}/export", attempt_page.export, name="attempt_export"),
-    path(f"{_ATTEMPT}/correct/", correcting.correct, name="attempt_correct"),
+    path(f"{_ATTEMPT}/correct/", attempt_page.correct, name="attempt_correct"),
 ]

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from functools import partial, wraps
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,16 +11,20 @@ import click
 from heldout.boards import notation
 from heldout.cli.common import artifact_argument, file_argument, version_option, warn
 from heldout.faults import Refused, counted, quoted, read_file
+from heldout.formats.records import Cause, Outcome
 from leaderboard.cli.bootstrap import start_django
 
 if TYPE_CHECKING:
+    from django.db.models import Model
+
     from heldout.boards.values import Row
+    from leaderboard.actions.action import Action
     from leaderboard.actions.consequences import Consequence
-    from runs.models import Attempt, JournalLine
+    from runs.models import Attempt, Upload
     from tasks.models import SuiteVersion
 
-# The version, and the service with all its arguments but `actor` and `reason`.
-Plan = tuple["SuiteVersion", Callable[..., "JournalLine"]]
+# An action, its subject, and its values other than the reason.
+Plan = tuple["Action", "Model", dict[str, Any]]
 
 slug_argument = click.argument("slug")
 task_argument = click.argument("task_id", metavar="TASK_ID")
@@ -34,31 +38,42 @@ def correct() -> None:
 
 
 def correction(plan: Callable[..., Plan]) -> Callable[..., None]:
+    """Makes a command of a function that finds the subject and names the action."""
+
     @click.option("--reason", required=True, help="Shown in the board's history.")
     @click.option("--yes", is_flag=True, help="Confirm without being asked.")
     @click.option("--dry-run", is_flag=True, help="Only show the effect.")
     @wraps(plan)
     def command(reason: str, yes: bool, dry_run: bool, **arguments: Any) -> None:
         start_django()
-        from leaderboard.actions.consequences import carry_out, try_out
+        from leaderboard.actions.action import Call, Preview, perform
 
-        version, service = plan(**arguments)
-        change = partial(service, actor=None, reason=reason)
-        consequence = try_out(version, change)
-        # Without --suite-version it is the newest, which may be a draft.
-        if version.suite.versions.count() > 1:
-            click.echo("\n  ".join([f"In version {version.label}:", *described(consequence)]))
-        else:
-            click.echo("\n".join(described(consequence)))
-        for other in consequence.elsewhere:
-            click.echo("\n  ".join([f"Also in version {other.after.version}:", *described(other)]))
-        for warning in consequence.warnings:
-            warn(warning)
-        if dry_run:
+        action, subject, values = plan(**arguments)
+        values["reason"] = reason
+        call = Call(None, skips_preview=True)
+        if dry_run or not yes:
+            if action.is_previewed:
+                preview = perform(action, Call(None), subject, **values)
+                assert isinstance(preview, Preview)
+                _show(preview.effect)
+                call = Call(None, shown=preview.token)
+            else:
+                click.echo("\n".join(action.effect))
+            if dry_run:
+                return
+            if not _is_confirmed():
+                raise Refused("Nothing was changed. Add --yes to confirm.")
+        done = perform(action, call, subject, **values)
+        if isinstance(done, Preview):
+            raise Refused(done.refusal)
+        if not done.consequence:
+            for warning in done.warnings:
+                warn(warning)
+            click.echo(done.message)
             return
-        if not yes and not (sys.stdin.isatty() and click.confirm("Go ahead?", err=True)):
-            raise Refused("Nothing was changed. Add --yes to confirm.")
-        click.echo(f"Done, as revision {carry_out(version, change).after.revision}.")
+        if call.skips_preview:
+            _show(done.consequence)
+        click.echo(f"Done, as revision {done.consequence.after.revision}.")
 
     return command
 
@@ -70,11 +85,9 @@ def correction(plan: Callable[..., Plan]) -> Callable[..., None]:
 @correction
 def key(slug: str, name: str, version: str | None) -> Plan:
     """Make the answers of this name the ones that count, and regrade."""
-    from runs.corrections.keys import change_keys
-    from tasks.lookup import find_version
+    from leaderboard.actions.grading_actions import switch_key
 
-    found = find_version(slug, version)
-    return found, partial(change_keys, found, counting=name)
+    return switch_key, _version(slug, version), {"counting": name}
 
 
 @correct.command()
@@ -89,21 +102,18 @@ def answers(file: Path, keys: tuple[str, ...]) -> Plan:
     Values that an earlier correction replaced are not taken back.
     """
     from heldout.suites.manifest import load_manifest
-    from runs.corrections.keys import change_keys, match_ahead
-    from runs.suites.keeping import Kept
-    from tasks.lookup import find_version
+    from leaderboard.actions.grading_actions import take_answers
+    from runs.lineage.keeping import Kept
 
     manifest = load_manifest(read_file(file), str(file))
-    found = find_version(manifest.slug, manifest.version)
+    found = _version(manifest.slug, manifest.version)
     if unknown := set(keys) - {task.key for task in manifest.tasks}:
         raise Refused(f"{file} has no task {quoted(min(unknown))}.")
     kept = Kept(found.suite, manifest, but=keys)
     for warning in kept.grading_warnings:
         warn(warning)
-    manifest = kept.manifest
-    given = {task.key: task.answers for task in manifest.tasks}
-    counting, matches = manifest.rules.answer_key or "", match_ahead(found, given)
-    return found, partial(change_keys, found, answers=given, counting=counting, matches=matches)
+    given = {task.key: task.answers for task in kept.manifest.tasks}
+    return take_answers, found, {"answers": given, "counting": kept.manifest.rules.answer_key or ""}
 
 
 @correct.command()
@@ -112,93 +122,9 @@ def answers(file: Path, keys: tuple[str, ...]) -> Plan:
 @correction
 def replies(slug: str, version: str | None) -> Plan:
     """Grade again the stored replies whose verdict would now differ. Rulings are kept."""
-    from runs.corrections.replies import outdated_verdicts, regrade_replies
-    from tasks.lookup import find_version
+    from leaderboard.actions.grading_actions import grade_replies_again
 
-    found = find_version(slug, version)
-    return found, partial(regrade_replies, found, outdated_verdicts(found))
-
-
-@correct.command()
-@upload_argument
-@artifact_argument
-@click.option("--scorer", default="", metavar="NAME", help="The scorer that now counts.")
-@click.option("--scale", default="", metavar="MAX", help="Its highest score, if that is not 1.")
-@correction
-def regrade(upload: str, path: Path, scorer: str, scale: str) -> Plan:
-    """Give an upload's attempts the verdicts of a replacement artifact."""
-    from runs.corrections.lookup import find_upload
-    from runs.corrections.replacement import read_replacement, regrade_upload
-
-    found = find_upload(upload)
-    replacement = read_replacement(found, path, scorer, scale)
-    source = click.get_current_context().with_resource(replacement)
-    return found.version, partial(regrade_upload, found, source)
-
-
-@correct.command()
-@upload_argument
-@correction
-def withdraw(upload: str) -> Plan:
-    """Take off the board an upload's attempts that no other upload holds."""
-    from runs.corrections.lookup import find_upload
-    from runs.uploads import review
-
-    found = find_upload(upload)
-    return found.version, partial(review.withdraw, found)
-
-
-@correct.command()
-@attempt_argument
-@correction
-def void(attempt: int) -> Plan:
-    """Take one attempt off the board."""
-    from runs.corrections.attempts import void_attempt
-
-    found = _named_attempt(attempt)
-    return found.entry.version, partial(void_attempt, found)
-
-
-@correct.command()
-@attempt_argument
-@click.option("--undo", is_flag=True, help="Clear it of cheating, and give its verdict back.")
-@correction
-def cheat(attempt: int, undo: bool) -> Plan:
-    """Fail one attempt, with the cause "cheated"."""
-    from runs.corrections.attempts import fail_as_cheat, lift_cheat
-
-    found = _named_attempt(attempt)
-    return found.entry.version, partial(lift_cheat if undo else fail_as_cheat, found)
-
-
-@correct.command()
-@attempt_argument
-@click.option("--gives", metavar="NAME", help="The named answer that it gives.")
-@click.option("--none", is_flag=True, help="It gives none of the task's answers.")
-@correction
-def rule(attempt: int, gives: str | None, none: bool) -> Plan:
-    """Decide which answer an attempt gives."""
-    from runs.corrections.attempts import rule_on_answer
-
-    if none == bool(gives):
-        raise click.UsageError("Give either --gives NAME or --none.")
-    found = _named_attempt(attempt)
-    return found.entry.version, partial(rule_on_answer, found, gives)
-
-
-@correct.command()
-@slug_argument
-@task_argument
-@version_option
-@click.option("--undo", is_flag=True, help="Bring a retired task back.")
-@correction
-def retire(slug: str, task_id: str, version: str | None, undo: bool) -> Plan:
-    """Take a leaked or broken task off the board, by its public ID."""
-    from runs.corrections.terms import restore_task, retire_task
-    from tasks.lookup import find_version
-
-    found = find_version(slug, version)
-    return found, partial(restore_task if undo else retire_task, found, task_id)
+    return grade_replies_again, _version(slug, version), {}
 
 
 @correct.command()
@@ -208,11 +134,9 @@ def retire(slug: str, task_id: str, version: str | None, undo: bool) -> Plan:
 @correction
 def embargo(slug: str, per_task: str, version: str | None) -> Plan:
     """Withhold per-task results, or release them, now or on a date."""
-    from runs.corrections.terms import change_embargo
-    from tasks.lookup import find_version
+    from leaderboard.actions.grading_actions import set_embargo
 
-    found = find_version(slug, version)
-    return found, partial(change_embargo, found, per_task)
+    return set_embargo, _version(slug, version), {"per_task": per_task}
 
 
 @correct.command()
@@ -223,21 +147,145 @@ def embargo(slug: str, per_task: str, version: str | None) -> Plan:
 @correction
 def dismiss(slug: str, task_id: str, kind: str, version: str | None) -> Plan:
     """Dismiss a flag that `heldout suite suspects` lists."""
-    from leaderboard.diagnostics.suspect_graders import suspects_of
-    from runs.corrections.terms import dismiss_flag
+    from leaderboard.actions import grading_actions
+
+    return grading_actions.dismiss, _version(slug, version), {"flag": (task_id, kind)}
+
+
+@correct.command()
+@slug_argument
+@task_argument
+@version_option
+@click.option("--undo", is_flag=True, help="Bring a retired task back.")
+@correction
+def retire(slug: str, task_id: str, version: str | None, undo: bool) -> Plan:
+    """Take a leaked or broken task off the board, by its public ID."""
+    from leaderboard.actions import task_actions
+    from tasks.version_tasks import find_task
+
+    action = task_actions.bring_back if undo else task_actions.retire
+    return action, find_task(_version(slug, version), task_id), {}
+
+
+@correct.command()
+@upload_argument
+@artifact_argument
+@click.option("--scorer", default="", metavar="NAME", help="The scorer that now counts.")
+@click.option("--scale", default="", metavar="MAX", help="Its highest score, if that is not 1.")
+@correction
+def regrade(upload: str, path: Path, scorer: str, scale: str) -> Plan:
+    """Give an upload's attempts the verdicts of a replacement artifact."""
+    from leaderboard.actions import upload_actions
+    from runs.corrections.replacement import read_replacement
+
+    found = _upload(upload)
+    file = click.get_current_context().with_resource(read_replacement(found, path, scorer, scale))
+    return upload_actions.regrade, found, {"file": file}
+
+
+@correct.command()
+@upload_argument
+@correction
+def withdraw(upload: str) -> Plan:
+    """Take off the board an upload's attempts that no other upload holds."""
+    from leaderboard.actions.upload_actions import withdraw_upload
+
+    return withdraw_upload, _upload(upload), {}
+
+
+@correct.command()
+@upload_argument
+@correction
+def purge(upload: str) -> Plan:
+    """Delete an upload's file for good, because it holds a secret. Its attempts stay."""
+    from leaderboard.actions import upload_actions
+
+    return upload_actions.purge, _upload(upload), {}
+
+
+@correct.command()
+@attempt_argument
+@correction
+def void(attempt: int) -> Plan:
+    """Take one attempt off the board."""
+    from leaderboard.actions import attempt_actions
+
+    return attempt_actions.void, _named_attempt(attempt), {}
+
+
+@correct.command()
+@attempt_argument
+@click.option("--undo", is_flag=True, help="Clear it of cheating, and give its verdict back.")
+@correction
+def cheat(attempt: int, undo: bool) -> Plan:
+    """Fail one attempt, with the cause "cheated"."""
+    from leaderboard.actions.attempt_actions import clear_of_cheating, fail_for_cheating
+
+    return clear_of_cheating if undo else fail_for_cheating, _named_attempt(attempt), {}
+
+
+@correct.command()
+@attempt_argument
+@click.option("--gives", metavar="NAME", help="The named answer that it gives.")
+@click.option("--none", is_flag=True, help="It gives none of the task's answers.")
+@correction
+def rule(attempt: int, gives: str | None, none: bool) -> Plan:
+    """Decide which answer an attempt gives."""
+    from leaderboard.actions import attempt_actions
+
+    if none == bool(gives):
+        raise click.UsageError("Give either --gives NAME or --none.")
+    return attempt_actions.rule, _named_attempt(attempt), {"gives": gives}
+
+
+@correct.command()
+@attempt_argument
+@click.option(
+    "--cause",
+    type=click.Choice([*(each.word for each in Cause if each is not Cause.CHEATED), "unknown"]),
+    help="Why it failed.",
+)
+@click.option(
+    "--summary",
+    type=click.Choice(["true", "untrue", "unknown"]),
+    help="Whether its summary is true.",
+)
+@correction
+def label(attempt: int, **given: str | None) -> Plan:
+    """Say why an attempt failed, or whether its summary is true. No rate changes."""
+    from leaderboard.actions import attempt_actions
+
+    chosen = {name: "" if word == "unknown" else word for name, word in given.items() if word}
+    if not chosen:
+        raise click.UsageError("Give --cause, --summary or both.")
+    found = _named_attempt(attempt)
+    return attempt_actions.label, found, attempt_actions.labels_of(found) | chosen
+
+
+@correct.command()
+@attempt_argument
+@correction
+def redact(attempt: int) -> Plan:
+    """Erase an attempt's answer for good, because it holds a secret. Its verdict stays."""
+    from leaderboard.actions import attempt_actions
+
+    return attempt_actions.redact, _named_attempt(attempt), {}
+
+
+def _version(slug: str, label: str | None) -> "SuiteVersion":
     from tasks.lookup import find_version
 
-    found = find_version(slug, version)
-    if (task_id, kind) not in {
-        (each.flag.task, each.flag.kind) for each in suspects_of(found).flagged
-    }:
-        raise Refused(f"Task {quoted(task_id)} has no open flag {quoted(kind)}.")
-    return found, partial(dismiss_flag, found, task_id, kind)
+    return find_version(slug, label)
+
+
+def _upload(public_id: str) -> "Upload":
+    from runs.corrections.lookup import find_upload
+
+    return find_upload(public_id)
 
 
 def _named_attempt(number: int) -> "Attempt":
     """Says which one it is, since a wrong number most likely names another."""
-    from heldout.formats.records import Outcome
     from runs.corrections.lookup import find_attempt
 
     found = find_attempt(number)
@@ -245,6 +293,25 @@ def _named_attempt(number: int) -> "Attempt":
     outcome = Outcome(found.outcome).word
     click.echo(f"Attempt {number} is by {found.entry.profile_id} at {task}: {outcome}.", err=True)
     return found
+
+
+def _is_confirmed() -> bool:
+    return sys.stdin.isatty() and click.confirm("Go ahead?", err=True)
+
+
+def _show(consequence: "Consequence") -> None:
+    from tasks.models import SuiteVersion
+
+    board = consequence.after
+    # Without --suite-version it is the newest, which may be a draft.
+    if SuiteVersion.objects.filter(suite__slug=board.slug).count() > 1:
+        click.echo("\n  ".join([f"In version {board.version}:", *described(consequence)]))
+    else:
+        click.echo("\n".join(described(consequence)))
+    for other in consequence.elsewhere:
+        click.echo("\n  ".join([f"Also in version {other.after.version}:", *described(other)]))
+    for warning in consequence.warnings:
+        warn(warning)
 
 
 def described(consequence: "Consequence") -> Iterator[str]:

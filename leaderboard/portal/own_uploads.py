@@ -5,32 +5,40 @@ from uuid import UUID
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from heldout.faults import Refused
 from heldout.ingest.asking import QUESTION
-from leaderboard.boards.links import board_url
-from leaderboard.boards.preview import digest_of, preview_for_submitter
+from leaderboard.boards.preview import digest_of
+from leaderboard.boards.preview import preview_for_submitter
 from leaderboard.boards.selection import Selection
 from leaderboard.portal.advice import advice_for
-from leaderboard.portal.private_pages import (
-    Refusal,
-    form_page,
-    is_owner,
-    page_of,
-    private,
-    signed_in,
-)
-from leaderboard.portal.upload_forms import RetryForm, WithdrawalForm
+from leaderboard.portal.private_pages import Refusal
+from leaderboard.portal.private_pages import form_page
+from leaderboard.portal.private_pages import is_owner
+from leaderboard.portal.private_pages import page_of
+from leaderboard.portal.private_pages import private
+from leaderboard.portal.private_pages import signed_in
+from leaderboard.portal.upload_forms import RetryForm
+from leaderboard.portal.upload_forms import WithdrawalForm
 from runs import journal
-from runs.access.grants import uploads_visible_to
-from runs.artifacts.storage import open_bytes
 from runs.models import Upload
-from runs.uploads import jobs, submissions
+from runs.uploads import submissions
 from runs.uploads.drafts import earlier_upload
+from leaderboard.actions.action import Call
+from leaderboard.actions.action import Done
+from leaderboard.actions.action import perform
+from leaderboard.actions.browser import menu
+from leaderboard.actions.browser import menus
+from leaderboard.actions.upload_actions import UPLOAD_CORRECTIONS
+from leaderboard.actions.upload_actions import as_download
+from leaderboard.actions.upload_actions import download
+from leaderboard.boards.links import board_url
+from runs.access.grants import uploads_visible_to
+from runs.uploads import jobs
 
 Status = Upload.Status
 MOST_RUNS = 300
@@ -40,7 +48,14 @@ MOST_RUNS = 300
 @require_safe
 def upload_list(request: HttpRequest, user: User) -> HttpResponse:
     uploads = user.uploads.select_related("version__suite").order_by("-pk")
-    return render(request, "portal/uploads.html", {"page": page_of(request, uploads)})
+    page = page_of(request, uploads)
+    corrections = menus(request, UPLOAD_CORRECTIONS, page)
+    context = {
+        "page": page,
+        "rows": [(upload, corrections[upload.pk]) for upload in page],
+        "may_correct": any(corrections.values()),
+    }
+    return render(request, "portal/uploads.html", context)
 
 
 @signed_in
@@ -112,19 +127,17 @@ def withdraw(request: HttpRequest, user: User, public_id: UUID) -> HttpResponse:
 
 @private
 @require_safe
-def artifact(request: HttpRequest, public_id: UUID) -> FileResponse:
+def artifact(request: HttpRequest, public_id: UUID) -> HttpResponseBase:
     if not isinstance(request.user, User):
         raise Http404
     upload = get_object_or_404(uploads_visible_to(request.user), public_id=public_id)
-    # Artifacts hold prompts.
-    if upload.submitter != request.user and not request.user.has_perm("tasks.view_prompt"):
-        raise PermissionDenied
-    return FileResponse(
-        open_bytes(upload.artifact),
-        as_attachment=True,
-        filename=upload.filename,
-        content_type="application/octet-stream",
-    )
+    if upload.submitter == request.user:
+        return as_download(upload)
+    # Someone else's file takes the admin's right, and is logged.
+    done = perform(download, Call(request.user), upload)
+    assert isinstance(done, Done)
+    assert done.download is not None
+    return done.download
 
 
 def _own(user: User, public_id: UUID) -> Upload:
@@ -156,6 +169,7 @@ def _status_page(
         form,
         refusal,
         upload=upload,
+        corrections=menu(request, UPLOAD_CORRECTIONS, upload),
         is_own=upload.submitter == request.user,
         preview=preview,
         shown=digest_of(upload, preview),

@@ -5,8 +5,8 @@ from django.contrib.auth.models import Group, User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from selectolax.lexbor import LexborHTMLParser
 
+from leaderboard.actions.account_actions import READY
 from leaderboard.admin.display import list_url, page_url
-from leaderboard.admin.ready_groups import READY
 from runs.models import Attempt, Invitation, Upload
 from tasks.models import SuiteVersion
 from tests.admin.test_site import fill

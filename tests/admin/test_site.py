@@ -1,5 +1,7 @@
 """What holds for every page of the admin."""
 
+import re
+
 import pytest
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import Permission, User
@@ -86,7 +88,10 @@ def test_every_link_works_and_no_page_has_an_inline_script(owner):
         assert page.status_code == 200, url
         tree = LexborHTMLParser(page.text)
         assert not tree.css("script:not([src]), [onclick], [onchange]"), url
-        links = {node.attributes["href"].partition("?_change")[0] for node in tree.css("a[href]")}
+        links = {
+            re.split(r"\?(_change|next=)", node.attributes["href"])[0]
+            for node in tree.css("a[href]")
+        }
         fresh = {link for link in links if link.startswith("/admin/")} - seen
         seen |= fresh
         waiting += [link for link in fresh if "/1/history/" in link or "history" not in link]

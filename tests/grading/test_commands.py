@@ -90,9 +90,9 @@ def test_calibrating_and_closing(tmp_path):
 def test_the_admin_shows_the_effect_again_if_the_board_has_changed_since(version):
     admin, address = client_of(make_admin()), page_url(version, "key")
     form = {"counting": "net", "reason": "Why."}
-    form["shown"] = admin.post(address, form).context["action"].shown
+    form["shown"] = admin.post(address, form).context["preview"].token
     publish(answering("late", NET))
-    assert "late" in texts(admin.post(address, form), ".change")[0]
+    assert "late" in texts(admin.post(address, form), ".shifts")[0]
     assert actions() == ["published"]
 
 

@@ -68,7 +68,7 @@ def test_changing_a_suspect_tasks_answers(admin):
     admin.goto("/admin/tasks/suiteversion/")
     follow(admin, "Suspects")
     expect(admin.get_by_role("main")).to_contain_text("Task 01: failures give another of its")
-    follow(admin, "Correct the task")
+    admin.get_by_text("Correct the task").click()
     answers = admin.get_by_label("Answers")
     effect, history = "plum 100.0% 3 of 3, rank 1 66.7%", ["task 01", "100.0% → 66.7%"]
     correct(admin, "Change the answers", effect, history, lambda: answers.fill(f'net = "{NET}"'))
@@ -117,7 +117,9 @@ def test_changing_the_embargo(admin, version):
 def test_dismissing_a_flag_and_showing_calibration(admin, version):
     admin.goto(page_url(version, "suspects"))
     admin.get_by_label("Public reason").fill("The task says gross.")
+    press(admin, "Show the effect")
     press(admin, "Dismiss the flag")
+    admin.goto(page_url(version))
     follow(admin, "Show calibration")
     admin.get_by_label("Empty solution").set_input_files(as_file(outcomes(None, "FFF")))
     press(admin, "Show calibration")

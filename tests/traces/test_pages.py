@@ -81,7 +81,7 @@ def correct(client, address, action, **fields):
     page = html_of(response)
     shown = page.css_first("[name=shown]").attributes["value"]
     assert client.post(f"{address}correct/", form | {"shown": shown}).status_code == 302
-    return texts(page, "[role=status] p")[0]
+    return texts(page, "[role=status] tbody tr")[0]
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def correct(client, address, action, **fields):
 )
 def test_a_correction_shows_its_effect_and_then_has_it(owner, run, action, fields, after, words):
     effect = correct(owner, f"{run}attempts/0/", action, reason="Why.", **fields)
-    assert effect.startswith(f"plum: 66.7% → {after[0] / after[1]:.1%}")
+    assert effect.startswith(f"plum 66.7% 2 of 3, rank 1 {after[0] / after[1]:.1%}")
     assert rate(owner) == after
     page = main_text(owner.get(f"{run}attempts/0/"))
     assert (words in page, "How many?" in page) == (True, True)

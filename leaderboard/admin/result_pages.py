@@ -1,4 +1,4 @@
-"""Uploads, which in review are the queue, and the runs of those that were published."""
+"""The menu's “Results”: uploads, their runs and attempts, and the journal."""
 
 from typing import Any, cast
 
@@ -7,16 +7,33 @@ from django.contrib.auth.models import User
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest
 from django.template.defaultfilters import filesizeformat
+from django.urls import reverse
 
 from heldout.boards import notation
 from heldout.faults import counted, first_of
-from leaderboard.admin import upload_actions as actions
+from heldout.suites.answers import AMBIGUOUS
+from leaderboard.actions import (
+    upload_actions,
+    version_actions,
+)
+from leaderboard.actions.action import Action, rows_of
+from leaderboard.actions.attempt_actions import ATTEMPT_CORRECTIONS, task_of
 from leaderboard.admin.base import ReadingAdmin
-from leaderboard.admin.display import NOTHING, OPERATOR, badge, lines, link, list_url, pairs
+from leaderboard.admin.display import (
+    NOTHING,
+    OPERATOR,
+    badge,
+    lines,
+    link,
+    list_url,
+    page_url,
+    pairs,
+    verbatim,
+)
 from leaderboard.admin.site import site
-from leaderboard.admin.waiting import ASKED_TO_WITHDRAW
 from leaderboard.boards.preview import preview_for_staff
-from runs.models import Attempt, Run, Upload
+from runs.corrections.redaction import uploads_with_answer
+from runs.models import Attempt, JournalLine, Run, Upload
 
 
 class WithdrawalFilter(admin.SimpleListFilter):
@@ -26,15 +43,22 @@ class WithdrawalFilter(admin.SimpleListFilter):
         return [("asked", "Asked for")]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Upload]) -> QuerySet[Upload]:
-        return queryset.filter(ASKED_TO_WITHDRAW) if self.value() else queryset
+        return queryset.filter(upload_actions.ASKED_TO_WITHDRAW) if self.value() else queryset
 
 
 @admin.register(Upload, site=site)
 class UploadAdmin(ReadingAdmin):
     row_actions = (
-        *(actions.Approve, actions.Reject, actions.VerifyUpload, actions.Regrade),
-        *(actions.Withdraw, actions.DeclineWithdrawal, actions.Download, actions.Purge),
+        upload_actions.approve_upload,
+        upload_actions.reject_upload,
+        upload_actions.verify_upload,
+        upload_actions.regrade,
+        upload_actions.withdraw_upload,
+        upload_actions.keep_upload,
+        upload_actions.download,
+        upload_actions.purge,
     )
+    corrections = upload_actions.UPLOAD_CORRECTIONS
     briefing = "admin/heldout/upload.html"
     list_display = (
         *("short_id", "state", "filename", "its_profiles"),
@@ -64,7 +88,14 @@ class UploadAdmin(ReadingAdmin):
 
     def briefing_context(self, request: HttpRequest, row: Upload) -> dict[str, Any]:
         preview = preview_for_staff(row, cast(User, request.user)) if row.is_waiting else None
-        return {"preview": preview, "state": self.state(row), "sender": self.sender(row)}
+        return {"review": preview, "state": self.state(row), "sender": self.sender(row)}
+
+    def action_context(
+        self, request: HttpRequest, action: Action, row: Upload, form: Any
+    ) -> dict[str, Any]:
+        if action is not upload_actions.approve_upload:
+            return {}
+        return {"shown": upload_actions.review_token(row, cast(User, request.user))}
 
     @admin.display(description="upload")
     def short_id(self, upload: Upload) -> str:
@@ -127,7 +158,7 @@ class UploadAdmin(ReadingAdmin):
 
 @admin.register(Run, site=site)
 class RunAdmin(ReadingAdmin):
-    row_actions = (actions.VerifyRun,)
+    row_actions = (upload_actions.verify_run,)
     list_display = ("id", "profile", "state", "board", "upload", "label", "size")
     list_display_links = ("id", "profile")
     list_filter = ("entry__version__suite",)
@@ -156,3 +187,110 @@ class RunAdmin(ReadingAdmin):
         if run.until is not None:
             return badge("Withdrawn")
         return badge("Self-reported" if run.verified_since is None else "Verified")
+
+
+@admin.register(Attempt, site=site)
+class AttemptAdmin(ReadingAdmin):
+    row_actions = corrections = ATTEMPT_CORRECTIONS
+    list_display = ("id", "profile", "task_id_shown", "state", "board")
+    list_display_links = ("id", "profile")
+    list_filter = ("outcome", "entry__version__suite")
+    linked_lookups = ("entry__version", "task", "run__upload", "matched")
+    search_fields = ("entry__profile__id__exact", "task__public_id__exact")
+    search_help_text = "By profile ID and public task ID."
+    ordering = ("-pk",)
+    show_full_result_count = False
+    briefing = "admin/heldout/attempt.html"
+    fields = (
+        "board",
+        "profile",
+        "task_id_shown",
+        "state",
+        "score",
+        "reason",
+        "cause",
+        "its_upload",
+    )
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Attempt]:
+        attempts = Attempt.objects.all().current().select_related("entry__version__suite", "task")
+        return attempts.defer("entry__totals", "answer")
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
+        """A correction replaces an attempt's row, and the old address leads to the latest one."""
+        named = object_id.isdecimal() and Attempt.objects.filter(pk=object_id[:18]).first()
+        return rows_of(named).last() if named else None
+
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> Any:
+        attempt = self.get_object(request, object_id)
+        return super().history_view(request, str(rows_of(attempt)[0].pk) if attempt else object_id)
+
+    def heading(self, row: Attempt) -> str:
+        return f"Attempt {row.pk}: {row.entry.profile_id} at {row.task}"
+
+    def briefing_context(self, request: HttpRequest, row: Attempt) -> dict[str, Any]:
+        task, redacted = task_of(row), bool(row.redacted)
+        holders = uploads_with_answer(row) if redacted else []
+        return {
+            "is_redacted": redacted,
+            "holders": [link(page_url(upload), upload) for upload in holders],
+            "answer": row.answer is not None and verbatim(row.answer),
+            "prompt": task and task.prompt and verbatim(task.prompt),
+        }
+
+    def profile(self, attempt: Attempt) -> str:
+        return attempt.entry.profile_id
+
+    @admin.display(description="task")
+    def task_id_shown(self, attempt: Attempt) -> str:
+        return attempt.task.public_id
+
+    @admin.display(description="outcome")
+    def state(self, attempt: Attempt) -> str:
+        if attempt.until is not None:
+            return badge("Off the board")
+        waiting = attempt.matched == AMBIGUOUS
+        return badge("Needs a ruling" if waiting else attempt.get_outcome_display().capitalize())
+
+    def board(self, attempt: Attempt) -> str:
+        return str(attempt.entry.version)
+
+    @admin.display(description="upload")
+    def its_upload(self, attempt: Attempt) -> str:
+        return link(page_url(attempt.run.upload), attempt.run.upload)
+
+
+@admin.register(JournalLine, site=site)
+class JournalAdmin(ReadingAdmin):
+    row_actions = (version_actions.redact_journal_line,)
+    list_display = ("line", "event", "who", "reason", "created_at")
+    list_filter = ("suite",)
+    search_fields = ("reason",)
+    search_help_text = "By reason."
+    ordering = ("-pk",)
+    fields = ("event", "version", "who", "upload", "reason", "facts", "created_at", "public_page")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[JournalLine]:
+        return super().get_queryset(request).select_related("suite", "actor")
+
+    def heading(self, row: JournalLine) -> str:
+        return f"Revision {row.revision} of {row.suite}"
+
+    @admin.display(description="revision")
+    def line(self, line: JournalLine) -> str:
+        return f"{line.suite}, revision {line.revision}"
+
+    @admin.display(ordering="action")
+    def event(self, line: JournalLine) -> str:
+        return line.action.replace("_", " ").capitalize()
+
+    @admin.display(description="by")
+    def who(self, line: JournalLine) -> str:
+        return str(line.actor or OPERATOR)
+
+    @admin.display(description="details")
+    def facts(self, line: JournalLine) -> str:
+        return pairs(line.details.items())
+
+    def public_page(self, line: JournalLine) -> str:
+        return link(reverse("history", args=[line.suite.slug]), "The board's history")

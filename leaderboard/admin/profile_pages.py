@@ -1,4 +1,4 @@
-"""Profiles, and submitters' requests for new ones."""
+"""The menu's “Profiles”: profiles, requests for new ones, and their models."""
 
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -11,13 +11,15 @@ from django.urls import reverse
 from heldout.boards.analysis.settings import TABLES
 from heldout.credentials import mask
 from heldout.suites.public_settings import private_part, public_table
-from leaderboard.admin import profile_actions as actions
+from leaderboard.actions import (
+    profile_actions,
+)
+from leaderboard.actions.profile_actions import standing_of
 from leaderboard.admin.base import ReadingAdmin
 from leaderboard.admin.display import NOTHING, badge, lines, link, pairs, verbatim
-from leaderboard.admin.profile_actions import standing_of
 from leaderboard.admin.site import site
 from runs.corrections.redaction import PUBLIC_PROFILE_FIELDS
-from runs.models import JournalLine, Profile, ProfileRequest, RequestStatus
+from runs.models import JournalLine, ModelCard, Profile, ProfileRequest, RequestStatus
 
 
 def _public(value: Any) -> Any:
@@ -52,8 +54,13 @@ SHOWN = {name: _unless_redacted(name) for name in PUBLIC_PROFILE_FIELDS}
 
 @admin.register(Profile, site=site)
 class ProfileAdmin(ReadingAdmin):
-    list_actions = (actions.Register,)
-    row_actions = (actions.Copy, actions.SetOwner, actions.Retire, actions.Redact)
+    list_actions = (profile_actions.register,)
+    row_actions = (
+        profile_actions.copy_as_new,
+        profile_actions.change_owner,
+        profile_actions.retire,
+        profile_actions.redact_fields,
+    )
     list_display = ("id", SHOWN["model"], SHOWN["harness"], "owner", "state")
     search_fields = ("id", "standing__owner__username")
     search_help_text = "By ID or owner."
@@ -120,7 +127,7 @@ class ProfileAdmin(ReadingAdmin):
 
 @admin.register(ProfileRequest, site=site)
 class ProfileRequestAdmin(ReadingAdmin):
-    row_actions = (actions.GrantRequest, actions.DeclineRequest)
+    row_actions = (profile_actions.grant_request, profile_actions.decline_request)
     list_display = ("wanted_id", "user", "state", "created_at")
     list_filter = ("status",)
     list_select_related = ("user",)
@@ -156,3 +163,17 @@ class ProfileRequestAdmin(ReadingAdmin):
     @admin.display(description="private instructions")
     def instructions_text(self, wish: ProfileRequest) -> str:
         return verbatim(mask(wish.spec.get("instructions", "")))
+
+
+@admin.register(ModelCard, site=site)
+class ModelCardAdmin(ReadingAdmin):
+    list_actions = (profile_actions.describe_model, profile_actions.import_model_file)
+    row_actions = (profile_actions.edit_model,)
+    list_display = ("model", "name", "organisation", "released")
+    search_fields = ("model", "name", "organisation")
+    fields = (*list_display, "url", "open_weights", "its_price", "priced_on")
+
+    @admin.display(description="dollars for a million tokens")
+    def its_price(self, card: ModelCard) -> str:
+        stated = [(kind, n) for kind, n in (card.price or {}).items() if n is not None]
+        return pairs(stated) if stated else NOTHING
