@@ -5,12 +5,12 @@ from functools import partial
 from django import forms
 from django.db.models import Q
 
+from heldout.boards.wording import CAUSES
 from heldout.faults import first_of
 from heldout.formats.records import Cause, Outcome
 from heldout.suites.answers import AnswerKeys
 from leaderboard.actions.action import Action, Call, Done, Preview, correct, correct_at_once
 from leaderboard.actions.fields import PublicNote, PublicReason
-from leaderboard.pages.outcomes import CAUSES
 from runs.corrections.attempts import (
     fail_as_cheat,
     label_attempt,

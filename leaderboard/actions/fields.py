@@ -9,8 +9,8 @@ from django import forms
 from django.core.files.uploadedfile import UploadedFile
 
 from heldout.disk import temporary_folder
+from runs.artifacts.storage import clean_filename
 from runs.journal import MAX_REASON_LENGTH
-from runs.uploads.drafts import clean_filename
 
 _IS_PUBLIC = "Anyone can read this in the board's history. Name no task and quote no secret."
 

@@ -18,7 +18,7 @@ from leaderboard.diagnostics.suspect_graders import suspects_of
 from runs.corrections.keys import change_keys, match_ahead
 from runs.corrections.replies import outdated_verdicts, regrade_replies
 from runs.corrections.terms import change_embargo, dismiss_flag
-from runs.scoring.calibration import calibrate
+from runs.suites.calibration import calibrate
 from tasks.models import SuiteVersion, VersionTask
 from tasks.version_tasks import answer_keys
 

@@ -17,8 +17,8 @@ from leaderboard.actions.action import Action, Call, Done
 from leaderboard.actions.fields import ActionForm, PrivateReason, PublicReason
 from leaderboard.actions.profile_form import ProfileForm
 from runs.corrections.redaction import PUBLIC_PROFILE_FIELDS, redact_profile
+from runs.model_cards import set_models
 from runs.models import ModelCard, Profile, ProfileRequest, ProfileStanding, RequestStatus
-from runs.profiles.model_cards import set_models
 from runs.profiles.registry import register_profiles, retire_profile, set_owner
 from runs.profiles.requests import decline_profile, grant_profile
 

@@ -11,9 +11,9 @@ from django.utils import timezone
 
 from leaderboard.actions.action import Action, Call, Done
 from leaderboard.actions.fields import ActionForm
+from runs.access.grants import decline_access, grant_access, invite, open_invitation
+from runs.access.tokens import revoke_token
 from runs.models import Grant, Invitation, RequestStatus, Token
-from runs.uploads.access import decline_access, grant_access, invite, open_invitation
-from runs.uploads.tokens import revoke_token
 from tasks.models import Suite
 
 _CHANGE = ["runs.change_grant"]

@@ -18,10 +18,10 @@ from runs.artifacts.evidence_files import EvidenceFile
 from runs.artifacts.storage import open_bytes
 from runs.corrections.redaction import purge_artifact
 from runs.corrections.replacement import read_replacement, regrade_upload
-from runs.ingest.waiting import refresh
+from runs.ledger.verifying import Verified, has_any_to_verify, verify
 from runs.models import Run, SupportingFile, Upload
 from runs.uploads.review import approve, decline_withdrawal, reject, withdraw
-from runs.uploads.verifying import Verified, has_any_to_verify, verify
+from runs.uploads.waiting import refresh
 
 Status = Upload.Status
 ASKED_TO_WITHDRAW = Q(status=Status.PUBLISHED) & ~Q(withdrawal_request="")

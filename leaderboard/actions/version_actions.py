@@ -10,12 +10,12 @@ from heldout.suites.manifest import Manifest, Visibility, load_manifest
 from leaderboard.actions.action import Action, Call, Done, Preview, revision_of
 from leaderboard.actions.fields import ActionForm, PublicNote, PublicReason
 from leaderboard.actions.manifest_import import import_and_report
+from runs.access.grants import digest_of
+from runs.access.visibility import revoke_links, set_visibility, share
 from runs.corrections.redaction import redact_reason
 from runs.journal import rehearsal
 from runs.models import JournalLine, ShareLink
-from runs.suites import set_open, update_description
-from runs.uploads.access import digest_of
-from runs.visibility import revoke_links, set_visibility, share
+from runs.suites.importing import set_open, update_description
 from tasks.models import SuiteVersion
 from tasks.versions import DESCRIPTION
 

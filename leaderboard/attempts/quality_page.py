@@ -8,28 +8,22 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from heldout.boards.analysis.quality import FINDINGS
-from heldout.boards.analysis.quality import FLAKY
-from heldout.boards.analysis.quality import TaskQuality
+from heldout.boards.analysis.quality import FINDINGS, FLAKY, TaskQuality
 from heldout.boards.refusals import NotShown
 from heldout.stats.items import FEWEST_PROFILES
-from leaderboard.boards.selection import Selection
-from leaderboard.boards.selection import resolve
-from leaderboard.boards.selection import suite_state
-from leaderboard.diagnostics.task_quality import context_reading
-from leaderboard.diagnostics.task_quality import exposure_of
-from leaderboard.diagnostics.task_quality import origins_of
-from leaderboard.diagnostics.task_quality import quality_of
-from leaderboard.portal.private_pages import is_owner
-from leaderboard.portal.private_pages import signed_in
-from leaderboard.actions.browser import Link
-from leaderboard.actions.browser import menu
-from leaderboard.actions.browser import menus
+from leaderboard.actions.browser import Link, menu, menus
 from leaderboard.actions.grading_actions import VERSION_CORRECTIONS
 from leaderboard.actions.task_actions import TASK_CORRECTIONS
-from tasks.models import SuiteVersion
-from tasks.models import VersionTask
 from leaderboard.boards.links import board_url
+from leaderboard.boards.selection import Selection, resolve, suite_state
+from leaderboard.diagnostics.task_quality import (
+    context_reading,
+    exposure_of,
+    origins_of,
+    quality_of,
+)
+from leaderboard.portal.private_pages import is_owner, signed_in
+from tasks.models import SuiteVersion, VersionTask
 
 TASKS_A_PAGE = 100
 # Each is a field and whether its highest values come first.

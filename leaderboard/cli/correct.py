@@ -103,7 +103,7 @@ def answers(file: Path, keys: tuple[str, ...]) -> Plan:
     """
     from heldout.suites.manifest import load_manifest
     from leaderboard.actions.grading_actions import take_answers
-    from runs.lineage.keeping import Kept
+    from runs.suites.keeping import Kept
 
     manifest = load_manifest(read_file(file), str(file))
     found = _version(manifest.slug, manifest.version)

@@ -12,33 +12,27 @@ from django.views.decorators.http import require_POST, require_safe
 
 from heldout.faults import Refused
 from heldout.ingest.asking import QUESTION
-from leaderboard.boards.preview import digest_of
-from leaderboard.boards.preview import preview_for_submitter
+from leaderboard.actions.action import Call, Done, perform
+from leaderboard.actions.browser import menu, menus
+from leaderboard.actions.upload_actions import UPLOAD_CORRECTIONS, as_download, download
+from leaderboard.boards.links import board_url
+from leaderboard.boards.preview import digest_of, preview_for_submitter
 from leaderboard.boards.selection import Selection
 from leaderboard.portal.advice import advice_for
-from leaderboard.portal.private_pages import Refusal
-from leaderboard.portal.private_pages import form_page
-from leaderboard.portal.private_pages import is_owner
-from leaderboard.portal.private_pages import page_of
-from leaderboard.portal.private_pages import private
-from leaderboard.portal.private_pages import signed_in
-from leaderboard.portal.upload_forms import RetryForm
-from leaderboard.portal.upload_forms import WithdrawalForm
+from leaderboard.portal.private_pages import (
+    Refusal,
+    form_page,
+    is_owner,
+    page_of,
+    private,
+    signed_in,
+)
+from leaderboard.portal.upload_forms import RetryForm, WithdrawalForm
 from runs import journal
-from runs.models import Upload
-from runs.uploads import submissions
-from runs.uploads.drafts import earlier_upload
-from leaderboard.actions.action import Call
-from leaderboard.actions.action import Done
-from leaderboard.actions.action import perform
-from leaderboard.actions.browser import menu
-from leaderboard.actions.browser import menus
-from leaderboard.actions.upload_actions import UPLOAD_CORRECTIONS
-from leaderboard.actions.upload_actions import as_download
-from leaderboard.actions.upload_actions import download
-from leaderboard.boards.links import board_url
 from runs.access.grants import uploads_visible_to
-from runs.uploads import jobs
+from runs.models import Upload
+from runs.uploads import jobs, submissions
+from runs.uploads.drafts import earlier_upload
 
 Status = Upload.Status
 MOST_RUNS = 300
