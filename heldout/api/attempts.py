@@ -1,4 +1,4 @@
-"""`heldout.read`."""
+"""`heldout.read`, and the `Attempt` that it yields."""
 
 import os
 import warnings
@@ -15,6 +15,8 @@ from heldout.suites.file_totals import counted_attempts, lone_checker
 from heldout.suites.manifest import Manifest, load_manifest
 from heldout.suites.terms import SuiteTerms
 
+__all__ = ["Attempt", "ResultWarning", "read"]
+
 AnyPath = str | os.PathLike[str]
 # By field: the name of its column, or those of several.
 Columns = Mapping[str, str | Sequence[str]]
@@ -26,8 +28,12 @@ class ResultWarning(UserWarning):
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
-    """One try at one task, with the fields of the native format. None is unknown, never zero."""
+    """One try of one configuration at one task. None is unknown, never zero.
 
+    These are the fields of the native format, which docs/native-format.md describes.
+    """
+
+    # The task's key.
     task: str
     outcome: Literal["passed", "failed", "ungraded"]
     # The file's name for the configuration.
@@ -70,13 +76,24 @@ def read(
     scale: float | str = "",
     columns: Columns | None = None,
 ) -> Iterator[Attempt]:
-    """The attempts in a result file, archive or folder of any known format, one at a time.
+    """Yields the attempts in a result file, one at a time.
 
-    With `suite`, the path of a manifest, they are checked and graded as `heldout check` does.
-    `task` is the task of a file that names none, and `scorer` the scorer that counts.
-    `scale` is the highest score, and `columns` names a table's column for a field.
+        for attempt in heldout.read("results.csv"):
+            print(attempt.task, attempt.outcome)
 
-    Raises `Refused` once the whole file is read, if it had any fault.
+    Args:
+        path: A file, archive or folder in any format that Heldout knows.
+        suite: The path of a manifest. The attempts are checked against it, and answers are graded.
+        task: The key of the task, for a file that names none.
+        scorer: The scorer that counts, where a file has several.
+        scale: The highest score, if it is not 1. Or the range, such as "1..5".
+        columns: A table's column for each field, such as {"outcome": "Did it work"}.
+
+    Raises:
+        Refused: The file has faults. It is raised at the end of the file, to list them all.
+
+    Of two attempts with the same ID, only the first is yielded. Whatever `heldout check` would
+    warn of comes as a `ResultWarning`.
     """
     terms = (
         SuiteTerms(is_known=False) if suite is None else SuiteTerms.of_manifest(manifest_at(suite))
@@ -88,7 +105,7 @@ def read(
         record.answer = record.final_answer if record.answer is None else record.answer
         row = native_row(record)
         yield Attempt(*map(row.__getitem__, Attempt.__match_args__))
-    pass_on(checker.reading.warnings)
+    warn_caller(checker.reading.warnings)
 
 
 def reading_options(task: str, scorer: str, scale: float | str, columns: Columns | None) -> Options:
@@ -101,7 +118,7 @@ def manifest_at(path: AnyPath) -> Manifest:
     return load_manifest(read_file(Path(path)), os.fspath(path))
 
 
-def pass_on(messages: Iterable[str]) -> None:
+def warn_caller(messages: Iterable[str]) -> None:
     """Warns at the line that called the public function."""
     for message in messages:
         warnings.warn(message, ResultWarning, stacklevel=3)

@@ -1,4 +1,4 @@
-"""`heldout.board`."""
+"""`heldout.board`, and the `Leaderboard` that it returns."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -8,7 +8,7 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from heldout.api.attempts import AnyPath, Columns, manifest_at, pass_on, reading_options
+from heldout.api.attempts import AnyPath, Columns, manifest_at, reading_options, warn_caller
 from heldout.api.remote import RemoteBoard
 from heldout.boards import notation, wording
 from heldout.boards.analysis.change import check_coverage
@@ -25,24 +25,37 @@ from heldout.suites.profiles import read_profiles
 if TYPE_CHECKING:
     import pandas
 
+__all__ = ["Leaderboard", "board"]
+
 
 class Leaderboard:
-    """A ranking with its intervals. It prints as a table, and shows as one in a notebook."""
+    """A ranking, as `heldout.board` returns it. It prints as a table, in a notebook too.
+
+    Attributes:
+        rows: A `BoardRow` for each profile.
+        document: All that `GET /api/v1/boards/SLUG` returns, such as `title` and `verdict.text`.
+    """
 
     def __init__(self, document: BoardDocument, compare: Callable[[str, str], Comparison]) -> None:
-        # All that `GET /api/v1/boards/SLUG` returns, such as `title` and `verdict.text`.
         self.document = document
         self._compare = compare
 
     @property
     def rows(self) -> list[BoardRow]:
-        """In rank order, then the unranked."""
+        """Each profile's rate, interval, rank and usage: in rank order, then the unranked."""
         return self.document.rows
 
     def compare(self, a: str, b: str) -> Comparison:
-        """Profile `a` against `b`, on the tasks that both ran.
+        """Compares two profiles on the tasks that both ran.
 
-        Raises `Refused` if either has results for less than the suite's `min_coverage`.
+        Args:
+            a: A profile's ID, as in `row.profile`. The result is from its side: its `verdict` is
+                "ahead", "behind", "borderline" or "undecided", and `difference` is a minus b.
+            b: The other profile's ID.
+
+        Raises:
+            Refused: The board lacks either, or has graded results of it for less than the
+                suite's `min_coverage` of the tasks.
         """
         document = self.document
         for row in (row for row in self.rows if row.profile in (a, b)):
@@ -50,7 +63,11 @@ class Leaderboard:
         return self._compare(a, b)
 
     def to_pandas(self) -> "pandas.DataFrame":
-        """The rows, with the columns of `heldout export --format csv`. Unknown is NaN."""
+        """The rows, with the columns of `heldout export --format csv`. Unknown is NaN.
+
+        Raises:
+            ImportError: pandas is not installed.
+        """
         try:
             import pandas
         except ImportError:
@@ -85,7 +102,7 @@ class Leaderboard:
         metric = wording.metric_name(self.document.rules)
         headings = ["Rank", "Profile", metric, "95% interval", "Passed", "Ungraded"]
         usage = ["Tokens/attempt", "Time/attempt", "Cost/attempt"]
-        return [[*headings, *usage], *map(_cells, self.rows)]
+        return [[*headings, *usage], *map(_table_row, self.rows)]
 
 
 def board(
@@ -105,15 +122,34 @@ def board(
     token: str = "",
     same_run: bool | None = None,
 ) -> Leaderboard:
-    """The board that a site would show for these result files, or the board at this URL.
+    """Ranks the configurations in some result files, or fetches a site's board.
 
-    `suite` and `profiles` are the paths of a manifest and a profiles file. Without them, tasks and
-    profiles come from the results. `category` narrows the board, and `attempts` chooses which
-    attempts count. The other options are those of `heldout ingest`, and hold for each file.
-    `models` is the path of a models file. `token` opens a private board at a URL. Where a file
-    could be a copy of an earlier one or a new run, `same_run` must say which.
+        mine = heldout.board(["monday.csv", "tuesday.csv"], suite="suite.toml")
+        theirs = heldout.board("https://board.example.org/boards/billing/")
 
-    Raises `Refused` for input that a site would refuse, and `Unavailable` if a site is down.
+    From files, the rows are those that a site would show after `heldout ingest` of each in turn.
+
+    Args:
+        source: A result file, archive or folder; a list of them; or the address of a board.
+            With an address, only `category`, `attempts` and `token` may be given.
+        suite: The path of a manifest. Without it, the tasks are those in the files.
+        profiles: The path of a profiles file. Without it, each configuration becomes a profile.
+        category: Count only this category's tasks.
+        attempts: Which attempts count: "all", "latest" or "best". By default, the suite's rule.
+        profile: The profile's ID, for files that hold one configuration.
+        mapping: A profile's ID for each name of a configuration in the files.
+        task: The key of the task, for a file that names none.
+        scorer: The scorer that counts, where a file has several.
+        scale: The highest score, if it is not 1. Or the range, such as "1..5".
+        columns: A table's column for each field, such as {"outcome": "Did it work"}.
+        models: The path of a models file, which gives models their names and prices.
+        token: An API token, for the address of a private board.
+        same_run: For a file that could be either: True if it copies or continues an earlier one,
+            and False if it is a new run.
+
+    Raises:
+        Refused: The input is bad, as a site would say of it.
+        Unavailable: The site is down.
     """
     if attempts not in (None, *ATTEMPT_RULES):
         raise Refused(f"`attempts` should be one of {', '.join(map(repr, ATTEMPT_RULES))}.")
@@ -135,7 +171,7 @@ def board(
         None if profiles is None else read_profiles(Path(profiles)),
     )
     for path in paths:
-        pass_on(local.add(Path(path), options, same_run))
+        warn_caller(local.add(Path(path), options, same_run))
     known = {} if models is None else load_models(read_file(Path(models)), str(models))
     parts = _with_models(local.parts(), known, datetime.now(UTC).date())
     (built, _), details = assemble_board(parts, category, attempts), local.details()
@@ -145,7 +181,20 @@ def board(
     )
 
 
-def _cells(row: BoardRow) -> list[str]:
+def _with_models(parts: BoardParts, models: Mapping[str, ModelSpec], day: date) -> BoardParts:
+    """Adds model details and current prices to a board that was made from files."""
+    profiles, prices = {}, {}
+    for profile in parts.profiles.values():
+        spec = models.get(profile.model)
+        profiles[profile.id] = with_details(profile, spec)
+        own = spec.price if spec else None
+        needs_price = parts.totals[profile.id]["unpriced"].any()
+        if needs_price and (price := price_for(profile.model, profile.provider, own, day)):
+            prices[profile.id] = price
+    return replace(parts, profiles=profiles, prices=prices)
+
+
+def _table_row(row: BoardRow) -> list[str]:
     return [
         str(row.rank or notation.NO_RATE),
         row.profile,
@@ -165,16 +214,3 @@ def _html_row(tag: str, cells: list[str]) -> str:
         for index, text in enumerate(cells)
     )
     return f"<tr>{''.join(aligned)}</tr>"
-
-
-def _with_models(parts: BoardParts, models: Mapping[str, ModelSpec], day: date) -> BoardParts:
-    """Adds model details and current prices to a board that was made from files."""
-    profiles, prices = {}, {}
-    for profile in parts.profiles.values():
-        spec = models.get(profile.model)
-        profiles[profile.id] = with_details(profile, spec)
-        own = spec.price if spec else None
-        needs_price = parts.totals[profile.id]["unpriced"].any()
-        if needs_price and (price := price_for(profile.model, profile.provider, own, day)):
-            prices[profile.id] = price
-    return replace(parts, profiles=profiles, prices=prices)

@@ -44,7 +44,7 @@ def totals_by_answer_key(
     found = []
     for name in sorted(keys, key=lambda name: -len(keys[name]))[:MOST_ANSWER_KEYS]:
         cells = {
-            profile: total_cells(_under_keys(attempts, keys[name]), rules)
+            profile: total_cells(_regraded(attempts, keys[name]), rules)
             for profile, attempts in attempts_at(list(keys[name])).items()
         }
         found.append(AnswerKeyTotals(name, counts_at[name], cells))
@@ -78,7 +78,7 @@ def rates_by_answer_key(
             )
 
 
-def _under_keys(attempts: Attempts, keys: dict[int, AnswerKeys]) -> Attempts:
+def _regraded(attempts: Attempts, keys: dict[int, AnswerKeys]) -> Attempts:
     """The attempts as they would stand if these keys counted."""
     again = attempts.copy()
     for row in np.flatnonzero(attempts["matched"] > AMBIGUOUS):

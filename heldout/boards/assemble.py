@@ -25,8 +25,8 @@ from heldout.boards.values import (
 from heldout.suites.manifest import AttemptRule, Rules, Visibility
 
 
-class Described(Protocol):
-    """A manifest, or a stored version."""
+class SuiteTexts(Protocol):
+    """What a board shows of its suite. A manifest has these, and so does a stored version."""
 
     @property
     def title(self) -> str: ...
@@ -47,7 +47,7 @@ class Described(Protocol):
 @dataclass(frozen=True)
 class BoardParts:
     slug: str
-    suite: Described
+    suite: SuiteTexts
     version: str
     versions: Sequence[str]
     revision: int

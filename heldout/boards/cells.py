@@ -48,7 +48,7 @@ class Cells:
         places = np.asarray(rows, int)
         return replace(self, starts=self.starts[places], stops=self.stops[places])
 
-    def held(self) -> tuple[Counts, Counts]:
+    def indexes(self) -> tuple[Counts, Counts]:
         """For each cell of these rows: its row, and its index in `stored`."""
         sizes = self.stops - self.starts
         rows = np.repeat(np.arange(len(self)), sizes)
@@ -57,7 +57,7 @@ class Cells:
     def matrices(self, tasks: Rows | None = None) -> "Matrices":
         """For a few rows or a few tasks. By default with a column for every task."""
         if tasks is None:
-            rows, cells = self.held()
+            rows, cells = self.indexes()
             return Matrices(self, np.arange(self.tasks), rows, self.stored.task[cells], cells)
         wanted, task = np.asarray(tasks, int), self.stored.task
         found = np.zeros((len(self), len(wanted)), int)
@@ -78,7 +78,7 @@ class Cells:
             sizes = np.arange(1, len(widths) + 1) * (self.tasks if is_full else widths)
             last = min(len(self), first + max(1, int(sizes.searchsorted(BLOCK, "right"))))
             part = self.pick(range(first, last))
-            yield part.matrices() if is_full else part._narrowest()
+            yield part.matrices() if is_full else part._without_empty_tasks()
             if (first := last) == len(self):
                 return
 
@@ -87,7 +87,7 @@ class Cells:
         group_of, place = np.full(self.tasks, len(groups), np.int32), np.zeros(self.tasks, np.int32)
         for number, tasks in enumerate(groups):
             group_of[list(tasks)], place[list(tasks)] = number, range(len(tasks))
-        rows, cells = self.held()
+        rows, cells = self.indexes()
         found = group_of[self.stored.task[cells]]
         order = np.argsort(found, kind="stable")
         bounds = found[order].searchsorted(np.arange(len(groups) + 1))
@@ -102,15 +102,15 @@ class Cells:
 
     def sum_by_task(self, values: NDArray[Any]) -> Floats:
         """`values` has one number for each stored cell. Only these rows' are added up."""
-        _, cells = self.held()
+        _, cells = self.indexes()
         return np.bincount(self.stored.task[cells], values[cells], self.tasks).astype(float)
 
     @property
     def size_in_bytes(self) -> int:
         return sum(values.nbytes for values in vars(self.stored).values())
 
-    def _narrowest(self) -> "Matrices":
-        rows, cells = self.held()
+    def _without_empty_tasks(self) -> "Matrices":
+        rows, cells = self.indexes()
         # With the first task, so that there is always a column.
         tasks, columns = np.unique(np.append(self.stored.task[cells], 0), return_inverse=True)
         return Matrices(self, tasks, rows, columns[:-1], cells)
@@ -164,8 +164,8 @@ class Matrices:
 
 def joined(parts: Sequence[Cells]) -> Cells:
     """The rows of several boards that have the same tasks."""
-    held = [(vars(part.stored), part.held()[1]) for part in parts]
-    values = {name: np.concatenate([own[name][at] for own, at in held]) for name in held[0][0]}
+    chosen = [(vars(part.stored), part.indexes()[1]) for part in parts]
+    values = {name: np.concatenate([own[name][at] for own, at in chosen]) for name in chosen[0][0]}
     sizes = np.concatenate([part.stops - part.starts for part in parts])
     return Cells(parts[0].tasks, CellValues(**values), np.cumsum(sizes) - sizes, np.cumsum(sizes))
 

@@ -129,39 +129,24 @@ CELL_COLUMNS: dict[str, object] = {
 
 
 def board_document(board: Board) -> BoardDocument:
-    return BoardDocument(
-        slug=board.slug,
-        title=board.title,
-        summary=board.summary,
-        grading=board.grading,
-        contract=board.contract,
-        source=board.source,
-        version=board.version,
-        versions=list(board.versions),
-        revision=board.revision,
-        category=board.category,
-        categories=list(board.categories),
-        tasks=len(board.tasks),
-        metric=board.rules.metric,
-        rules=board.rules,
-        embargoed=board.embargoed,
-        embargo_ends=board.embargo_ends,
-        first_run=board.first_run,
-        last_run=board.last_run,
-        pending_tasks=board.set_aside.pending,
-        retired_tasks=list(board.set_aside.retired),
-        open_flags=board.open_flags,
-        readings=list(board.readings),
-        ranked=len(board.whole.ranked),
-        verdict=verdict_of(board),
-        health=health_of(board),
-        rows=[board_row(row) for row in board.rows],
-        task_list=list(board.tasks),
-        about=board.about,
-        visibility=board.visibility,
-        smallest_difference=smallest_difference_of(board),
-        filters=dict(board.filters),
-    )
+    derived = {
+        "tasks": len(board.tasks),
+        "metric": board.rules.metric,
+        "embargoed": board.embargoed,
+        "embargo_ends": board.embargo_ends,
+        "first_run": board.first_run,
+        "last_run": board.last_run,
+        "pending_tasks": board.set_aside.pending,
+        "retired_tasks": board.set_aside.retired,
+        "ranked": len(board.whole.ranked),
+        "verdict": verdict_of(board),
+        "health": health_of(board),
+        "rows": [board_row(row) for row in board.rows],
+        "task_list": board.tasks,
+        "smallest_difference": smallest_difference_of(board),
+    }
+    # Of the board's own fields, only those that the document declares are taken.
+    return BoardDocument.model_validate(vars(board) | derived)
 
 
 def board_row(row: Row) -> BoardRow:

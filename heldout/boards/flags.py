@@ -33,7 +33,7 @@ def open_flags(
 ) -> list[Flag]:
     """`profiles` and `rates` follow the grid's rows. A profile with no rank has no rate here."""
     listed, flags = list(tasks.items()), []
-    for kind, raised in _signs(grid, rates):
+    for kind, raised in _flagged_cells(grid, rates):
         cells = np.flatnonzero(raised)
         rows = grid.cells.stops.searchsorted(cells, "right")
         by_task = defaultdict(list)
@@ -47,7 +47,7 @@ def open_flags(
     return flags
 
 
-def _signs(grid: Grid, rates: Floats) -> Iterator[tuple[Kind, Mask]]:
+def _flagged_cells(grid: Grid, rates: Floats) -> Iterator[tuple[Kind, Mask]]:
     """For each kind of flag, the stored cells that raise it."""
     cells = grid.cells.stored
     # Agreeing on another of the task's own answers is the next kind, and not a second flag.

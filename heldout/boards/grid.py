@@ -32,12 +32,13 @@ class Grid:
     row_captured: Counts
     row_per_attempt: Floats
     breakdowns: list[Breakdown]
-    # For each stored cell, and never part of a Board. Its value if ungraded attempts had failed;
-    # whether a failure gives another of the task's answers, or is put down to the grader; and the
-    # gist of its latest wrong answer.
+    # The rest are for each stored cell, and are never part of a Board.
+    # Its value if ungraded attempts had failed.
     floor: Floats
+    # Whether a failure gives another of the task's answers, or is blamed on the grader.
     other_answer: NDArray[np.bool_]
     grader_mismatch: NDArray[np.bool_]
+    # The gist of its latest wrong answer.
     wrong_gist: Floats
 
 
@@ -52,7 +53,7 @@ def lay_out(
     first = 0
     for records, places, sizes in _batches(stored, tasks):
         own = prices[first : first + len(sizes)]
-        parts.append(_laid_out(records, places, sizes, units, rules, own))
+        parts.append(_lay_out_batch(records, places, sizes, units, rules, own))
         first += len(sizes)
     breakdowns = [each for part in parts for each in part.pop("breakdowns")]
     # One at a time, so that no more than one is held twice.
@@ -70,7 +71,7 @@ def lay_out(
 def _batches(
     stored: Iterable[CellTotals], tasks: Tasks
 ) -> Iterator[tuple[CellTotals, Counts, Counts]]:
-    """The records in view, in the board's order; their tasks' places; and each row's number."""
+    """The records in view, in the board's order; their tasks' places; and each row's length."""
     place_of = task_places(tasks)
     records: list[NDArray[np.void]] = []
     places: list[Counts] = []
@@ -96,7 +97,7 @@ def _batches(
     yield batch()
 
 
-def _laid_out(
+def _lay_out_batch(
     records: CellTotals,
     places: Counts,
     sizes: Counts,
@@ -142,7 +143,9 @@ def _laid_out(
     without = np.full(len(sizes), np.nan)
     if tokenless.any():
         cells = Cells(len(units), values, starts, stops).pick(np.flatnonzero(tokenless))
-        without[tokenless > 0] = _rates(cells, under_rule("value_without_tokenless"), units, rules)
+        without[tokenless > 0] = _rates_from_values(
+            cells, under_rule("value_without_tokenless"), units, rules
+        )
     first, last = np.full((2, len(sizes)), np.nan)
     first[sizes > 0] = np.fmin.reduceat(records["first_finished_at"], starts[sizes > 0])
     last[sizes > 0] = np.fmax.reduceat(records["last_finished_at"], starts[sizes > 0])
@@ -167,7 +170,7 @@ def _laid_out(
     }
 
 
-def _rates(cells: Cells, values: Floats, units: Counts, rules: PublicRules) -> Floats:
+def _rates_from_values(cells: Cells, values: Floats, units: Counts, rules: PublicRules) -> Floats:
     rates = []
     for block in cells.blocks(every_task=rules.missing == "fail"):
         own = block.spread(values, np.nan)

@@ -69,7 +69,10 @@ def score_rows(
 ) -> list[Row]:
     """One row for each profile, in the profiles' order."""
     rates = rates_of(grid.cells, units, rules)
-    places, floors = _places(grid.cells, rates, units, rules), _floors(grid, rates, units, rules)
+    places, floors = (
+        _ranks_and_ranges(grid.cells, rates, units, rules),
+        _floors(grid, rates, units, rules),
+    )
 
     def row(index: int) -> Row:
         rate = known(rates.rate[index])
@@ -116,7 +119,7 @@ def _unit_values(cells: Cells, units: Counts, rules: PublicRules) -> Floats:
     return found
 
 
-def _places(
+def _ranks_and_ranges(
     cells: Cells, rates: Rates, units: Counts, rules: PublicRules
 ) -> dict[int, tuple[int, tuple[int, int]]]:
     ranked = np.flatnonzero(rates.is_ranked)
@@ -136,8 +139,8 @@ def _floors(grid: Grid, rates: Rates, units: Counts, rules: PublicRules) -> Floa
     )
     _, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
     cells = grid.cells.pick(np.flatnonzero(leaves_out))
-    rows, held = cells.held()
-    shares = np.nan_to_num(grid.floor[held]) / sizes[unit][cells.stored.task[held]]
+    rows, indexes = cells.indexes()
+    shares = np.nan_to_num(grid.floor[indexes]) / sizes[unit][cells.stored.task[indexes]]
     floors = np.full(len(leaves_out), np.nan)
     floors[leaves_out] = np.bincount(rows, shares, len(cells)) / max(len(sizes), 1)
     return floors

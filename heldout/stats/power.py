@@ -63,7 +63,7 @@ def units_needed(observed: Floats) -> int | None:
     differences = Differences.like(observed)
     if abs(differences.mean) <= TOLERANCE:
         return None
-    return _least(lambda units: power(differences, units) >= POWER, MOST_UNITS)
+    return _least_that(lambda units: power(differences, units) >= POWER, MOST_UNITS)
 
 
 def repeats_needed(observed: Floats, noise_at: Callable[[int], float]) -> int | None:
@@ -82,7 +82,7 @@ def repeats_needed(observed: Floats, noise_at: Callable[[int], float]) -> int | 
         steadier = Differences.like(mean + (observed - mean) * sqrt(left))
         return power(steadier, len(observed)) >= POWER
 
-    return _least(suffice, MOST_REPEATS)
+    return _least_that(suffice, MOST_REPEATS)
 
 
 def repeats_could_suffice(observed: Floats) -> bool:
@@ -101,7 +101,7 @@ def smallest_difference(units: int, variance: float, *, all_or_nothing: bool) ->
         # Three points with the first five moments of a normal distribution.
         return Differences(gap + sqrt(3 * variance) * np.array([-1, 0, 1]), np.array([1, 4, 1]) / 6)
 
-    steps = _least(lambda step: power(at(step / STEPS), units) >= POWER, STEPS)
+    steps = _least_that(lambda step: power(at(step / STEPS), units) >= POWER, STEPS)
     return None if steps is None else steps / STEPS
 
 
@@ -117,7 +117,7 @@ def _exact_power(units: int, share: float, losing: float, size: float) -> float:
 
 
 def _most_losses(unequal: Counts) -> Counts:
-    """That McNemar's exact test still finds significant. The normal guess is off by one at most."""
+    """The most losses that McNemar's exact test finds significant. The guess may be off by 1."""
     guess = np.floor((unequal - 1 - Z * np.sqrt(unequal)) / 2).astype(np.int64).clip(0)
     fits = (2 * bdtr(guess + step, unequal, 0.5) < ALPHA for step in (0, 1))
     return np.asarray(guess - 1 + sum(fits))
@@ -139,7 +139,7 @@ def _interval_bar(squares: Floats, units: int) -> Floats:
     return np.asarray(Z * np.sqrt((squares + 2) / (1 + Z**2 / (units + 2))))
 
 
-def _least(suffices: Callable[[int], bool], most: int) -> int | None:
+def _least_that(suffices: Callable[[int], bool], most: int) -> int | None:
     low, high = 0, 1
     while not suffices(high):
         if high == most:

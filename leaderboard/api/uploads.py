@@ -167,7 +167,7 @@ def _check_right(token: Token, slug: str) -> None:
 
 
 def _read_form(request: HttpRequest, fields: Collection[str]) -> None:
-    """What is not understood is refused: a misspelt `dry_run` must not publish."""
+    """Refuses unknown fields, since a misspelt `dry_run` must not publish."""
     if "Transfer-Encoding" in request.headers or not request.META.get("CONTENT_LENGTH"):
         cause = "Send the body with a Content-Length, not in chunks."
         raise HttpError(HTTPStatus.LENGTH_REQUIRED, cause)

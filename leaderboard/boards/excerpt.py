@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from heldout.boards import wording
-from heldout.boards.analysis.listing import just_these
+from heldout.boards.analysis.listing import with_only_rows
 from heldout.boards.values import Board, Row
 from heldout.faults import counted
 from leaderboard.boards.history import later_corrections
@@ -20,7 +20,7 @@ class Excerpt:
     state: SuiteState
 
     def of(self, rows: Sequence[Row]) -> "Excerpt":
-        return replace(self, board=just_these(self.board, rows))
+        return replace(self, board=with_only_rows(self.board, rows))
 
     @property
     def counting(self) -> str:
@@ -33,7 +33,7 @@ class Excerpt:
 
     @property
     def choice(self) -> str:
-        """Which rows these are. Empty if they are all, and will stay so."""
+        """Such as "Showing 6 of 25 configurations." Empty if no row is or could be left out."""
         board, chosen = self.board, wording.filter_of(self.board)
         share = f"{len(board.rows):,} of {counted(len(board.whole.rows), 'configuration')}"
         if chosen:
@@ -58,6 +58,6 @@ class Excerpt:
         return "" if self.all_reported else wording.reported(row.provenance)
 
     def fewer_tasks(self, row: Row) -> str:
-        """Such as "10 of 12". Empty for a row that rests on them all."""
+        """Such as "10 of 12". Empty for a row that has every task."""
         tasks = len(self.board.tasks)
         return f"{row.tasks:,} of {tasks:,}" if row.tasks < tasks else ""

@@ -33,7 +33,7 @@ LISTED, ADDRESSED = ("public",), ("public", "unlisted")
 
 
 class _Version(NamedTuple):
-    """With one of its private spans, if it has any. It is listed once for each."""
+    """A version with one of its private spans. A version with several is listed several times."""
 
     pk: int
     visibility: str
@@ -54,7 +54,7 @@ def state_for(selection: Selection, is_entrusted: Callable[[], bool]) -> SuiteSt
     versions = _versions(SuiteVersion.objects.filter(suite__slug=slug))[slug]
     open_to_all = [m for m in (_state(versions, LISTED), _state(versions, ADDRESSED)) if m]
     for state in dict.fromkeys(open_to_all):
-        if _holds(state, selection):
+        if _includes(state, selection):
             return state
     if is_entrusted() and versions:
         return SuiteState(versions[0].suite_revision, timezone.now().date())
@@ -140,7 +140,7 @@ def _state(versions: list[_Version], shown: Collection[str]) -> SuiteState | Non
     return SuiteState(versions[0].suite_revision, timezone.now().date(), tuple(sorted(closed)))
 
 
-def _holds(state: SuiteState, selection: Selection) -> bool:
+def _includes(state: SuiteState, selection: Selection) -> bool:
     if not state.closed or (selection.version, selection.revision) == (None, None):
         return True
     try:

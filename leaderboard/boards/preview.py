@@ -38,13 +38,13 @@ class Preview:
 
 
 def preview_of(upload: Upload) -> Preview | None:
-    """Holds nothing back. None unless the upload is checked or in review, and has something new."""
+    """With every figure. None unless the upload is checked or in review, and has something new."""
     refresh(upload)
     return _preview(upload, proposed_cells(upload))
 
 
 def preview_for_staff(upload: Upload, user: User) -> Preview | None:
-    """Who may not read the answers sees the site's grades only to review someone else's upload."""
+    """Staff who may not read answers see the site's grades only when reviewing another's upload."""
     reviews = upload.status == Upload.Status.IN_REVIEW and upload.submitter != user
     if user.has_perm("tasks.view_prompt") or (reviews and is_reviewer(user)):
         return preview_of(upload)

@@ -69,8 +69,8 @@ class SuiteState:
     revision: int
     # An embargo ends with no new revision.
     today: date
-    # For a viewer who may not see it all: versions' primary keys, each with a revision that is
-    # closed to them and the next that is not. In order.
+    # The spans that this viewer may not see, sorted. Each is a version's primary key, its first
+    # closed revision, and the revision at which it opens again.
     closed: tuple[tuple[int, int, int], ...] = ()
 
     def opens_at(self, version: SuiteVersion, revision: int = 0) -> int:

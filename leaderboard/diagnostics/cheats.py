@@ -88,7 +88,7 @@ def flagged_attempts(version: SuiteVersion) -> list[tuple[Attempt, list[CheatFla
 @once_per_board
 def _unlikely_cells(board: Board) -> set[tuple[str, str]]:
     """Each as a profile's ID and a task's public ID."""
-    stored, (rows, cells) = board.evidence.stored, board.evidence.held()
+    stored, (rows, cells) = board.evidence.stored, board.evidence.indexes()
     tasks, (passed, failed, _) = stored.task[cells], stored.outcomes[cells].T
     unlikely = unlikely_passes(rows, tasks, stored.value[cells], passed, failed)
     found = zip(rows[unlikely].tolist(), tasks[unlikely].tolist(), strict=True)

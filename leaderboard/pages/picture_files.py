@@ -22,7 +22,7 @@ TYPES = {"svg": "image/svg+xml; charset=utf-8", "png": "image/png"}
 
 def _cost(excerpt: Excerpt) -> str:
     """Where no cost is known, tokens or time stand in, and the picture says so."""
-    charts = usage_charts(excerpt.board)
+    charts = list(usage_charts(excerpt.board))
     return scatter_picture(excerpt, next((chart for chart in charts if chart.drawn), charts[0]))
 
 

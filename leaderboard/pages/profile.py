@@ -50,16 +50,18 @@ class BoardResult(NamedTuple):
 
     @property
     def badge_url(self) -> str:
-        return board_url(self._following, "badge", self.row.profile.id)
+        return board_url(self._newest_version, "badge", self.row.profile.id)
 
     @property
     def badge_markdown(self) -> str:
         # IDs, unlike names, hold nothing that could end the link.
         label = f"{self.row.profile.id} on {self.board.slug}"
-        return f"[![{label}]({to_copy(self.badge_url)})]({to_copy(board_url(self._following))})"
+        return (
+            f"[![{label}]({to_copy(self.badge_url)})]({to_copy(board_url(self._newest_version))})"
+        )
 
     @property
-    def _following(self) -> Selection:
+    def _newest_version(self) -> Selection:
         return Selection(self.board.slug)
 
 

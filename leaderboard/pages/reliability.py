@@ -15,7 +15,7 @@ from leaderboard.rendering.endpoints import TableView
 from leaderboard.rendering.errors import public_page
 from leaderboard.rendering.layout import View, board_page
 from leaderboard.rendering.ranking_table import prices_of
-from leaderboard.templatetags.charts import holder, labels_of
+from leaderboard.templatetags.charts import chart_html, series_of
 
 # More cannot be told apart. A visitor ticks others to draw those.
 MOST_CURVES = 12
@@ -86,12 +86,12 @@ def _chart(lines: list[ReliabilityLine], name: str, field: str, symbol: str, boa
     def curve(line: ReliabilityLine) -> dict[str, Any]:
         rates = getattr(line.found, field)[:LARGEST_DRAWN_K]
         details = [f"{symbol}{k}: {notation.percent(rate)}" for k, rate in enumerate(rates, 1)]
-        return {**labels_of(board, line.row), "rates": rates, "details": details}
+        return {**series_of(board, line.row), "rates": rates, "details": details}
 
     curves = [curve(line) for line in lines]
     picture = _stand_in([(each["rates"], each["colour"]) for each in curves])
     label = f"{symbol}k against k. The table below holds the figures."
-    return holder(f"{name}-chart", "curves", label, picture, {"curves": curves})
+    return chart_html(f"{name}-chart", "curves", label, picture, {"curves": curves})
 
 
 def _stand_in(curves: Sequence[tuple[Sequence[float], int]]) -> str:

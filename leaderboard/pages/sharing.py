@@ -22,7 +22,7 @@ from leaderboard.boards.gate import LINKS, admit
 from leaderboard.boards.links import STATIC_BUILD, board_url, to_copy
 from leaderboard.boards.selection import Selection, whole_number
 from leaderboard.rendering.errors import public_page
-from leaderboard.rendering.layout import View, board_page, following, scope_words
+from leaderboard.rendering.layout import View, board_page, live_selection, scope_words
 from leaderboard.rendering.page_cache import render_page
 from leaderboard.rendering.ranking_table import Mark, Ranking
 from leaderboard.web.middleware import is_private
@@ -101,7 +101,7 @@ def _embed(most: int | None, view: View) -> dict[str, object]:
         **scope_words(board),
         "board": board,
         "board_url": url,
-        "current_url": board_url(following(board, view.selection)),
+        "current_url": board_url(live_selection(board, view.selection)),
         "excerpt": excerpt,
         "ranking": Ranking(board, board.rows, marks),
         "left_out": len(view.board.rows) - len(board.rows),
@@ -118,7 +118,7 @@ def _share(view: View) -> dict[str, object]:
         else replace(selection, version=None, revision=board.revision)
     )
     source, rows = to_copy(board_url(pinned)), min(len(board.rows), EMBEDDED_ROWS)
-    embed_url = board_url(following(board, selection), "embed", rows=EMBEDDED_ROWS)
+    embed_url = board_url(live_selection(board, selection), "embed", rows=EMBEDDED_ROWS)
     frame, excerpt = to_copy(embed_url), Excerpt(board, view.state)
     has_usage = Ranking(board, board.ranked).measures
     pictures = {"chart": "The ranking"} | ({"cost": "Rate against cost"} if has_usage else {})

@@ -31,7 +31,7 @@ def progress(request: HttpRequest, slug: str) -> HttpResponse:
 
 def _tradeoffs(view: View) -> dict[str, object]:
     board, selection, _ = view
-    charts = usage_charts(board)
+    charts = list(usage_charts(board))
     pictures = {kind.upper(): board_url(selection, f"cost.{kind}") for kind in ("svg", "png")}
     return {
         "charts": [chart for chart in charts if chart.is_captured],

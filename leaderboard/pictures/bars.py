@@ -8,7 +8,7 @@ from heldout.boards.values import Board, Row
 from leaderboard.boards.excerpt import Excerpt
 from leaderboard.pictures.canvas import WIDER, Canvas, fitted, text_width
 from leaderboard.pictures.colours import colours
-from leaderboard.pictures.slide import HEIGHT, MARGIN, WIDTH, signs_of, slide
+from leaderboard.pictures.slide import HEIGHT, MARGIN, WIDTH, footnote_marks, slide
 
 MOST_ROWS = 25
 # Where the names begin, the furthest that the bars may begin, and where they end.
@@ -31,7 +31,7 @@ def ranking_picture(view: Excerpt, most: int = MOST_ROWS, height: int = HEIGHT) 
     floor = round(top + pitch * len(rows))
     size = min(28, pitch * 0.68)
     middles = [top + pitch * (place + 0.5) for place in range(len(rows))]
-    start = NAMES + _names(canvas, board, rows, middles, size, on_two_lines=pitch >= 60) + 24
+    start = NAMES + _draw_names(canvas, board, rows, middles, size, on_two_lines=pitch >= 60) + 24
 
     def along(rate: float) -> float:
         return start + rate * (FIGURES - start)
@@ -42,7 +42,7 @@ def ranking_picture(view: Excerpt, most: int = MOST_ROWS, height: int = HEIGHT) 
         canvas.text(x, floor + 18, f"{quarter * 25}%", 18, anchor="middle", style="muted")
     for row, y in zip(rows, middles, strict=True):
         canvas.text(NAMES - 18, y, str(row.rank), size, anchor="end", style="muted")
-        _bar(
+        _draw_bar(
             canvas,
             row,
             along,
@@ -51,14 +51,14 @@ def ranking_picture(view: Excerpt, most: int = MOST_ROWS, height: int = HEIGHT) 
             canvas.theme.palette[colours(board)[row.profile.id]],
         )
         canvas.text(FIGURES + 124, y, notation.percent(row.rate), size, anchor="end", style="bold")
-        if signs := signs_of(excerpt, row):
+        if signs := footnote_marks(excerpt, row):
             canvas.text(FIGURES + 128, y, signs, size)
         interval = notation.interval(row.interval)
         canvas.text(WIDTH - MARGIN, y, interval, min(size, 21), anchor="end", style="muted")
     return canvas.svg(f"{board.title}. {''.join(sentence_of(board))}")
 
 
-def _names(
+def _draw_names(
     canvas: Canvas,
     board: Board,
     rows: list[Row],
@@ -91,7 +91,7 @@ def _names(
     return min(room, max(*widths, *(text_width(text, 20) for text in under.values())))
 
 
-def _bar(
+def _draw_bar(
     canvas: Canvas, row: Row, along: Callable[[float], float], y: float, height: float, colour: str
 ) -> None:
     rate, (low, high) = along(row.rate or 0), map(along, row.interval or (0, 0))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from html import escape
 from typing import NamedTuple
 from unicodedata import east_asian_width
@@ -94,13 +95,14 @@ class Canvas:
 
 def text_width(text: str, size: float) -> float:
     """An estimate that errs on the wide side, since a viewer may have another font."""
+    return size * sum(map(_ems, text))
 
-    def ems(sign: str) -> float:
-        if east_asian_width(sign) in ("W", "F") or sign in "%@mwMW…":
-            return 0.95
-        return 0.3 if sign in " .,:;·()-/'fijlrtI" else 0.7 if sign.isupper() else 0.56
 
-    return size * sum(map(ems, text))
+@lru_cache(1024)
+def _ems(sign: str) -> float:
+    if east_asian_width(sign) in ("W", "F") or sign in "%@mwMW…":
+        return 0.95
+    return 0.3 if sign in " .,:;·()-/'fijlrtI" else 0.7 if sign.isupper() else 0.56
 
 
 def fitted(names: Mapping[str, str], size: float, room: float) -> dict[str, str]:

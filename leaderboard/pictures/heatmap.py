@@ -26,7 +26,7 @@ def heatmap_picture(board: Board) -> str:
     bands = np.array_split(np.arange(len(board.rows)), min(len(board.rows), MOST_ROWS) or 1)
     strokes: dict[int, list[str]] = {shade: [] for shade in range(len(LIGHT))}
     for y, band in enumerate(bands):
-        _, cells = board.cells.pick(band).held()
+        _, cells = board.cells.pick(band).indexes()
         cells = cells[stored.kept[cells] > 0]
         columns = column_of[stored.task[cells]]
         sums, counts = (

@@ -1,6 +1,8 @@
-"""Rate against usage or release date: as a picture, and as a placeholder for Plotly."""
+"""Draws rate against usage or release date as a picture, and lays out the labels for Plotly."""
 
-from itertools import pairwise, product
+import math
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from heldout.boards import notation, wording
@@ -8,26 +10,33 @@ from leaderboard.boards.excerpt import Excerpt
 from leaderboard.pictures.axes import Plane
 from leaderboard.pictures.canvas import PAGE, Canvas, fitted, text_width
 from leaderboard.pictures.colours import colours
+from leaderboard.pictures.labels import Point, place_labels
 from leaderboard.pictures.scatter_data import Dot, Scatter
-from leaderboard.pictures.slide import HEIGHT, MARGIN, WIDTH, signs_of, slide
+from leaderboard.pictures.slide import HEIGHT, MARGIN, WIDTH, footnote_marks, slide
 
 MOST_DOTS = 25
 # With more dots than this, or long names, each has a number, and a key beside the chart names it.
 FEW = 10
-KEY = 1030
+# Where that key begins.
+KEY_LEFT = 1030
+# The font size of Plotly's labels, as in scatter.js, and how much wider they are in bold.
+LABEL_SIZE, BOLD = 11, 1.1
 
 
-class Box(NamedTuple):
-    """A rectangle, positioned by its centre."""
+class Screen(NamedTuple):
+    """The sizes of Plotly's plot, without its margins, as charts.css and scatter.js make it."""
 
-    x: float
-    y: float
-    width: float
-    height: float
+    is_narrow: bool
+    height: int
+    widths: tuple[int, ...]
+    # With more dots than this, only the frontier is named.
+    most_named: int
 
-    def overlaps(self, other: "Box") -> bool:
-        apart = abs(self.x - other.x) * 2, abs(self.y - other.y) * 2
-        return apart[0] < self.width + other.width and apart[1] < self.height + other.height
+
+SCREENS = (
+    Screen(True, 292, (230, 270, 320, 410, 520), 8),
+    Screen(False, 340, (510, 760, 940, 1070), 40),
+)
 
 
 def scatter_picture(view: Excerpt, chart: Scatter) -> str:
@@ -36,7 +45,7 @@ def scatter_picture(view: Excerpt, chart: Scatter) -> str:
     dots.sort(key=lambda dot: dot.row.rank or 0)
     excerpt = view.of([dot.row for dot in dots])
     subject = f"{chart.metric} against {measure.noun} per attempt"
-    canvas, top, bottom = slide(excerpt, subject, _note(dots))
+    canvas, top, bottom = slide(excerpt, subject, _footnote(dots))
     if not dots:
         empty = f"No ranked configuration in this view has a {measure.noun} to draw."
         canvas.text(MARGIN, HEIGHT / 2, empty, 32, style="muted")
@@ -44,37 +53,75 @@ def scatter_picture(view: Excerpt, chart: Scatter) -> str:
     names = {dot.row.profile.id: wording.short_names(board)[dot.row.profile.id] for dot in dots}
     is_few = len(dots) <= FEW and all(text_width(name, 21) < 340 for name in names.values())
     shown = chart.with_dots(dots)
-    right = WIDTH - MARGIN if is_few else KEY - 36
+    right = WIDTH - MARGIN if is_few else KEY_LEFT - 36
     plane = Plane(*shown.axes, MARGIN + 52, top, right, bottom - 50)
-    _plot(canvas, plane, shown, size=19)
+    _draw_dots(canvas, plane, shown, size=19)
     if is_few:
         labels = [
-            name + signs_of(excerpt, dot.row) + " (est.)" * dot.is_estimated
+            name + footnote_marks(excerpt, dot.row) + " (est.)" * dot.is_estimated
             for name, dot in zip(names.values(), dots, strict=True)
         ]
-        _label(canvas, plane, dots, labels, 21)
+        _draw_labels(canvas, plane, shown, dict(enumerate(labels)), 21)
     else:
-        _label(canvas, plane, dots, [str(n) for n in range(1, len(dots) + 1)], 19)
-        short = fitted(names, 17, WIDTH - MARGIN - KEY - 228)
-        labels = [short[dot.row.profile.id] + signs_of(excerpt, dot.row) for dot in dots]
-        _key(canvas, shown, labels, top, bottom)
+        _draw_labels(canvas, plane, shown, {n: str(n + 1) for n in range(len(dots))}, 19)
+        short = fitted(names, 17, WIDTH - MARGIN - KEY_LEFT - 228)
+        labels = [short[dot.row.profile.id] + footnote_marks(excerpt, dot.row) for dot in dots]
+        _draw_key(canvas, shown, labels, top, bottom)
     return canvas.svg(f"{board.title}. {subject}")
 
 
 def scatter_stand_in(chart: Scatter) -> str:
     canvas = Canvas(1100, 440, PAGE)
     plane = Plane(*chart.axes, 56, 12, 1084, 392)
-    _plot(canvas, plane, chart, size=13)
-    named = chart.drawn if len(chart.drawn) <= FEW else [d for d in chart.frontier if d.amount]
-    names = {
-        dot.row.profile.id: wording.short_names(chart.board)[dot.row.profile.id]
-        for dot in named[:FEW]
-    }
-    _label(canvas, plane, named[:FEW], list(fitted(names, 12, 220).values()), 12)
+    _draw_dots(canvas, plane, chart, size=13)
+    places = {chart.drawn[at].row.profile.id: at for at in _to_name(chart, FEW)[:FEW]}
+    names = fitted({key: wording.short_names(chart.board)[key] for key in places}, 12, 220)
+    _draw_labels(canvas, plane, chart, {places[key]: names[key] for key in places}, 12)
     return canvas.svg()
 
 
-def _note(dots: list[Dot]) -> str:
+def label_layouts(chart: Scatter, names: Sequence[str]) -> list[dict[str, object]]:
+    """Where Plotly puts the names of `chart.drawn`, for each of several sizes of the plot.
+
+    A layout also serves any wider plot: stretching moves dots and labels apart, never together.
+    Each label is its dot's index, its offset from that dot, its side, and its width.
+    """
+    layouts: list[dict[str, object]] = []
+    # The dots on a plot of 1 by 1 pixels.
+    unit = _positions(Plane(*chart.axes, 0, 0, 1, 1), chart)
+    for screen in SCREENS:
+        widths = {
+            at: _label_width(names[at], is_bold=chart.drawn[at].on_frontier)
+            for at in _to_name(chart, screen.most_named)
+        }
+        for width in screen.widths:
+            dots = [(x * width, y * screen.height) for x, y in unit]
+            area = 0, 0, width, screen.height
+            placed = place_labels(
+                dots, widths, _frontier(chart, dots), area, LABEL_SIZE, leave_out=True
+            )
+            labels = [
+                [at, round(it.x - dots[at][0]), round(it.y - dots[at][1]), it.side, widths[at]]
+                for at, it in placed.items()
+            ]
+            layouts.append({"narrow": screen.is_narrow, "width": width, "labels": labels})
+            if len(placed) == len(widths) and not any(it.needs_line for it in placed.values()):
+                break  # A wider one could be no better.
+    return layouts
+
+
+def _label_width(name: str, *, is_bold: bool) -> int:
+    return math.ceil(text_width(name, LABEL_SIZE) * (BOLD if is_bold else 1)) + 4
+
+
+def _to_name(chart: Scatter, most: int) -> list[int]:
+    """Places in `chart.drawn`: the frontier, and then the rest unless there are too many dots."""
+    frontier = [at for at, dot in enumerate(chart.drawn) if dot.on_frontier]
+    rest = [at for at, dot in enumerate(chart.drawn) if not dot.on_frontier]
+    return frontier + rest if len(chart.drawn) <= most else frontier
+
+
+def _footnote(dots: list[Dot]) -> str:
     notes = [
         "Upright lines are 95% intervals. The steps join those that no other shown beats on both."
     ]
@@ -87,7 +134,7 @@ def _note(dots: list[Dot]) -> str:
     return " ".join(notes)
 
 
-def _plot(canvas: Canvas, plane: Plane, chart: Scatter, size: float) -> None:
+def _draw_dots(canvas: Canvas, plane: Plane, chart: Scatter, size: float) -> None:
     plane.draw(canvas, size)
     is_crowded = len(chart.drawn) > 2 * MOST_DOTS
     steps = [plane.at(dot.x, dot.rate) for dot in reversed(chart.frontier) if dot.amount]
@@ -110,58 +157,36 @@ def _colour(canvas: Canvas, chart: Scatter, dot: Dot) -> str:
     return canvas.theme.palette[colours(chart.board)[dot.row.profile.id]]
 
 
-def _label(canvas: Canvas, plane: Plane, dots: list[Dot], labels: list[str], size: float) -> None:
-    """Puts each label in the nearest free place, with a line back to its dot."""
-    places = [plane.at(dot.x, dot.rate) for dot in dots]
-    taken = [Box(x, y, size, size) for x, y in places]
-    steps = sorted(place for place, dot in zip(places, dots, strict=True) if dot.on_frontier)
-    for (x, y), (next_x, next_y) in pairwise(steps):
-        taken.append(Box((x + next_x) / 2, y, next_x - x, 2))
-        taken.append(Box(next_x, (y + next_y) / 2, 2, y - next_y))
-    sides = ((1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1), (0, -1), (0, 1))
-    for (x, y), label in zip(places, labels, strict=True):
-        width, height = text_width(label, size), size * 1.1
-        options = [
-            (
-                Box(x + dx * (gap + width / 2), y + dy * (gap * 0.7 + height / 2), width, height),
-                dx,
-                gap,
-            )
-            for gap, (dx, dy) in product([size * n for n in (0.75, 1.6, 2.8, 4.2, 6, 8)], sides)
-        ]
-        box, dx, gap = next(
-            (each for each in options if _is_free(each[0], taken, plane)), options[0]
-        )
-        taken.append(box)
-        edge = box.x - dx * width / 2
-        if (
-            gap > size
-            or sum(abs(x - a) < size * 2 and abs(y - b) < size * 2 for a, b in places) > 1
-        ):
-            end = (
-                (edge - dx * 2, box.y)
-                if dx
-                else (edge, box.y + (height if y > box.y else -height) / 2)
-            )
-            canvas.line([(x, y), end], canvas.theme.muted, 1, 0.7)
-        canvas.text(edge, box.y, label, size, anchor=("middle", "start", "end")[dx])
+def _draw_labels(
+    canvas: Canvas, plane: Plane, chart: Scatter, texts: Mapping[int, str], size: float
+) -> None:
+    """`texts` are by their dots' places in `chart.drawn`."""
+    widths = {place: text_width(text, size) for place, text in texts.items()}
+    dots, area = _positions(plane, chart), (plane.left, plane.top, plane.right, plane.bottom)
+    placed = place_labels(dots, widths, _frontier(chart, dots), area, size, leave_out=False)
+    for place, label in placed.items():
+        if label.needs_line:
+            (x, y), (_, top, _, bottom) = dots[place], label.box
+            end_y = label.y if label.side else min(max(y, top), bottom)
+            canvas.line([(x, y), (label.x - label.side * 2, end_y)], canvas.theme.muted, 1, 0.7)
+        anchor = ("middle", "start", "end")[label.side]
+        canvas.text(label.x, label.y, texts[place], size, anchor=anchor)
 
 
-def _is_free(box: Box, taken: list[Box], plane: Plane) -> bool:
-    across = plane.left + box.width / 2 <= box.x <= plane.right - box.width / 2
-    return (
-        across
-        and plane.top <= box.y <= plane.bottom - box.height / 2
-        and not any(map(box.overlaps, taken))
-    )
+def _positions(plane: Plane, chart: Scatter) -> list[Point]:
+    return [plane.at(dot.x, dot.rate) for dot in chart.drawn]
 
 
-def _key(canvas: Canvas, chart: Scatter, names: list[str], top: int, bottom: int) -> None:
+def _frontier(chart: Scatter, positions: Sequence[Point]) -> list[Point]:
+    return [at for at, dot in zip(positions, chart.drawn, strict=True) if dot.on_frontier]
+
+
+def _draw_key(canvas: Canvas, chart: Scatter, names: list[str], top: int, bottom: int) -> None:
     pitch = min(36, (bottom - top) / len(names))
     for place, (dot, name) in enumerate(zip(chart.drawn, names, strict=True)):
         y = top + pitch * (place + 0.5)
-        canvas.text(KEY + 18, y, str(place + 1), 17, anchor="end", style="bold")
-        canvas.dot(KEY + 34, y, 7, _colour(canvas, chart, dot), hollow=bool(dot.caveats))
-        canvas.text(KEY + 50, y, name, 17)
+        canvas.text(KEY_LEFT + 18, y, str(place + 1), 17, anchor="end", style="bold")
+        canvas.dot(KEY_LEFT + 34, y, 7, _colour(canvas, chart, dot), hollow=bool(dot.caveats))
+        canvas.text(KEY_LEFT + 50, y, name, 17)
         canvas.text(WIDTH - MARGIN - 104, y, notation.percent(dot.rate), 17, anchor="end")
         canvas.text(WIDTH - MARGIN, y, dot.amount_text, 17, anchor="end", style="muted")

@@ -1,7 +1,7 @@
 """Rate against cost, tokens, time or release date: what a chart draws, and what it leaves out."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -87,7 +87,7 @@ class Scatter:
 
     @property
     def frontier(self) -> list[Dot]:
-        """The highest rate first, which also uses the most or is the newest."""
+        """From the highest rate down, which is also from the costliest or the newest."""
         return sorted((dot for dot in self.dots if dot.on_frontier), key=lambda dot: -dot.rate)
 
     @property
@@ -116,10 +116,11 @@ class Scatter:
         return self.measure.tick.format(written + (suffix or "0" * has_cents))
 
 
-def usage_charts(board: Board) -> list[Scatter]:
+def usage_charts(board: Board) -> Iterator[Scatter]:
+    """In the order of MEASURES, each made only when it is asked for."""
     pairs = zip(board.rows, tradeoffs_of(board).rows, strict=True)
     ranked = [(row, found) for row, found in pairs if row.rank is not None]
-    return [Scatter(board, it, [_dot(it, *pair) for pair in ranked]) for it in MEASURES]
+    return (Scatter(board, it, [_dot(it, *pair) for pair in ranked]) for it in MEASURES)
 
 
 def release_chart(board: Board) -> Scatter:

@@ -40,7 +40,7 @@ def slide(excerpt: Excerpt, subject: str, note: str, height: int = HEIGHT) -> Sl
     below = [
         *_wrapped([note], 18),
         *_wrapped(_legend(excerpt), 18),
-        fit(source_of(board), 18, ROOM),
+        fit(_source_line(board), 18, ROOM),
     ]
     bottom = height - 14 - 28 * len(below)
     for number, line in enumerate(below):
@@ -48,13 +48,13 @@ def slide(excerpt: Excerpt, subject: str, note: str, height: int = HEIGHT) -> Sl
     return Slide(canvas, 138 + 32 * len(above), bottom - 40)
 
 
-def signs_of(excerpt: Excerpt, row: Row) -> str:
+def footnote_marks(excerpt: Excerpt, row: Row) -> str:
     """What follows a row's name or rate. The slide explains each."""
     return "*" * bool(excerpt.fewer_tasks(row)) + SIGNS.get(excerpt.reported(row), "")
 
 
 def _legend(excerpt: Excerpt) -> list[str]:
-    used = "".join(signs_of(excerpt, row) for row in excerpt.board.rows)
+    used = "".join(footnote_marks(excerpt, row) for row in excerpt.board.rows)
     meanings = {"*": f"Rests on fewer than all {len(excerpt.board.tasks):,} tasks"}
     meanings |= {sign: label.capitalize() for label, sign in SIGNS.items()}
     return [
@@ -73,7 +73,7 @@ def _wrapped(sentences: list[str], size: float) -> list[str]:
     return lines
 
 
-def source_of(board: Board) -> str:
+def _source_line(board: Board) -> str:
     address = absolute(board_url(Selection(board.slug))).partition("://")[2]
     site = ", ".join(filter(None, [settings.SITE_NAME, address]))
     draft = " · Private draft" * (board.visibility == "private")

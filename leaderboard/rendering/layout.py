@@ -72,28 +72,32 @@ def board_page(
     *path: str,
     **own: str | int | None,
 ) -> HttpResponse:
-    """`path` and `own` are the rest of the page's address, and all else that `context` uses."""
+    """Answers with a page of a board, from the cache if it can.
+
+    `path` and `own` are the page's own path arguments and query parameters. They are part of the
+    cache's key, so `context` must depend on nothing else but its `View`.
+    """
     selection, state = admit(request, slug)
     given = {name: value for name, value in own.items() if value not in (None, 1)}
 
     def render() -> bytes:
         view = View(board_in_view(selection, state), selection, state)
-        shared = _shared(view, route, path, given)
+        shared = _layout_context(view, route, path, given)
         return render_page(template, **{**shared, **context(view)})
 
     return cached_response(request, (template, selection, state, path, *given.items()), render)
 
 
 def scope_words(board: Board) -> dict[str, str]:
-    """For a note to say that it is about only some rows (`shown`), or some rows or tasks."""
+    """Words for notes: `shown` if rows are filtered out, and `in_view` if rows or tasks are."""
     return {
         "shown": " shown" * board.hides_rows,
         "in_view": " in this view" * bool(wording.scope_of(board)),
     }
 
 
-def following(board: Board, selection: Selection) -> Selection:
-    """The same view of the board as it goes on changing, also for one who came by a permalink."""
+def live_selection(board: Board, selection: Selection) -> Selection:
+    """The same view with no revision pinned, so that it shows later changes too."""
     is_newest = board.version == board.versions[-1]
     is_default = is_newest and (board.visibility == "public" or len(board.versions) == 1)
     return replace(selection, version=None if is_default else board.version, revision=None)
@@ -112,7 +116,7 @@ def page_links(noun: str, paging: Paging, url: Callable[[int], str]) -> PageLink
     )
 
 
-def _shared(
+def _layout_context(
     view: View, route: str, path: tuple[str, ...], own: Mapping[str, Any]
 ) -> dict[str, object]:
     board, selection, _ = view
@@ -121,7 +125,7 @@ def _shared(
         return board_url(other, route, *path, **own)
 
     def from_start(other: Selection) -> str:
-        """Another view has other pages, and another category need not hold this task."""
+        """Back at page 1, and at the list of tasks if the category changes on a task's page."""
         if path and other.category not in (None, selection.category):
             return board_url(other, "tasks")
         kept = {name: value for name, value in own.items() if not name.endswith("page")}
@@ -159,10 +163,10 @@ def _description(excerpt: Excerpt) -> str:
 
 
 def _notices(view: View, here: Address) -> dict[str, object]:
-    """About revisions of this version alone: another version's changes do not outdate it."""
+    """Says if the page is an old revision or version. Only its own version can outdate it."""
     board, selection, state = view
     is_newest = board.version == board.versions[-1]
-    current = following(board, selection)
+    current = live_selection(board, selection)
     found: dict[str, object] = {
         "current_url": here(current),
         "last_with_results": last_with_results(cached_summary(selection.whole, state), state),
@@ -180,7 +184,7 @@ def _notices(view: View, here: Address) -> dict[str, object]:
 
 
 def _tabs(board: Board, selection: Selection, current: str) -> list[Tab]:
-    offered = _offered(board)
+    offered = _tabs_with_content(board)
     return [
         Tab(label, board_url(selection, route), route == current)
         for route, label in TABS.items()
@@ -189,7 +193,7 @@ def _tabs(board: Board, selection: Selection, current: str) -> list[Tab]:
 
 
 @once_per_board
-def _offered(board: Board) -> dict[str, bool]:
+def _tabs_with_content(board: Board) -> dict[str, bool]:
     """Whether each tab has something to show."""
     rows = board.rows
     usages = (it for row in rows for it in (row.cost_usd, row.tokens, row.wall_seconds))

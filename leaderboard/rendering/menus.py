@@ -70,10 +70,10 @@ def menus_of(board: Board, selection: Selection, address: Address, route: str) -
         _menu("Category", board.category or "All", categories, is_default=not board.category),
     ]
     if not STATIC_BUILD.get():
-        found.append(_attempts(whole, selection, address))
-        found += [_filter(name, whole, selection, address) for name in FILTERS]
+        found.append(_attempts_menu(whole, selection, address))
+        found += [_filter_menu(name, whole, selection, address) for name in FILTERS]
     if len(whole.rows) > 1 and (route == "board" or listing.sort != "rank"):
-        sorts = {it: address(_listed(selection, sort=sort)) for sort, it in SORTS.items()}
+        sorts = {it: address(_with_listing(selection, sort=sort)) for sort, it in SORTS.items()}
         found.append(_menu("Sort", _sort_name(listing.sort), sorts, listing.sort == "rank"))
     return list(filter(None, found))
 
@@ -88,7 +88,7 @@ def headings_of(selection: Selection) -> dict[str, dict[str, str | None]]:
             order = "descending" if is_descending else "ascending"
         else:
             sort, order = first, None
-        found[name] = {"url": board_url(_listed(selection, sort=sort)), "order": order}
+        found[name] = {"url": board_url(_with_listing(selection, sort=sort)), "order": order}
     return found
 
 
@@ -96,7 +96,7 @@ def unfiltered(selection: Selection) -> Selection:
     return replace(selection, listing=Listing(sort=selection.listing.sort))
 
 
-def _attempts(board: Board, selection: Selection, address: Address) -> Menu | None:
+def _attempts_menu(board: Board, selection: Selection, address: Address) -> Menu | None:
     if not selection.attempts and all(row.attempts <= row.tasks for row in board.rows):
         return None
     names = {rule: wording.attempts_name(rule, board.rules.best_of) for rule in ATTEMPT_RULES}
@@ -107,9 +107,9 @@ def _attempts(board: Board, selection: Selection, address: Address) -> Menu | No
     return _menu("Count", names[board.rules.attempts].capitalize(), urls, not selection.attempts)
 
 
-def _filter(name: str, board: Board, selection: Selection, address: Address) -> Menu | None:
+def _filter_menu(name: str, board: Board, selection: Selection, address: Address) -> Menu | None:
     """Its choices are those that the other filters leave, so none leads to an empty board."""
-    others, chosen = _listed(selection, **{name: None}), selection.listing.filters.get(name)
+    others, chosen = _with_listing(selection, **{name: None}), selection.listing.filters.get(name)
     profiles = [board.rows[place].profile for place in others.listing.places(board)]
     if not chosen and len({getattr(profile, name) for profile in profiles}) < 2:
         return None
@@ -134,7 +134,7 @@ def _sort_name(sort: str) -> str:
     return (SORTS | OTHER_SORTS)[sort]
 
 
-def _listed(selection: Selection, **changes: Any) -> Selection:
+def _with_listing(selection: Selection, **changes: Any) -> Selection:
     return replace(selection, listing=replace(selection.listing, **changes))
 
 

@@ -9,15 +9,16 @@ import hashlib
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from threading import Condition
+from typing import cast
 
 from cachetools import LRUCache, cached
 from django.conf import settings
 from django.http import (
     HttpRequest,
     HttpResponse,
-    HttpResponseNotModified,
 )
 from django.template.loader import render_to_string
+from django.utils.cache import get_conditional_response
 
 from leaderboard.boards.build import cached_summary, shared_board
 from leaderboard.boards.links import STATIC_BUILD
@@ -56,13 +57,16 @@ def cached_response(
         return HttpResponse(render(), content_type)
     page = _page(key, render)
     # Weak, since one tag stands for both encodings.
-    headers = {"ETag": f'W/"{page.digest}"', "Cache-Control": cache_control}
-    headers["Vary"] = "Accept-Encoding"
-    if f'"{page.digest}"' in request.META.get("HTTP_IF_NONE_MATCH", ""):
-        return HttpResponseNotModified(headers=headers)
-    if not accepts_gzip(request):
-        return HttpResponse(gzip.decompress(page.gzipped), content_type, headers=headers)
-    return HttpResponse(page.gzipped, content_type, headers={**headers, "Content-Encoding": "gzip"})
+    etag = f'W/"{page.digest}"'
+    headers = {"ETag": etag, "Cache-Control": cache_control, "Vary": "Accept-Encoding"}
+    response = HttpResponse(page.gzipped, content_type, headers=headers)
+    if (conditional := get_conditional_response(request, etag, response=response)) is not response:
+        return cast(HttpResponse, conditional)
+    if accepts_gzip(request):
+        response["Content-Encoding"] = "gzip"
+    else:
+        response.content = gzip.decompress(page.gzipped)
+    return response
 
 
 def accepts_gzip(request: HttpRequest) -> bool:

@@ -26,7 +26,7 @@ UNKNOWN = dict.fromkeys(["pending_migrations", "waiting_uploads", "queue_age_sec
 
 
 class Readiness:
-    """Asks the services once in a while, however many callers there are."""
+    """Checks the services at most every FRESH_SECONDS, however many callers there are."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

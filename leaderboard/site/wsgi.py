@@ -1,3 +1,5 @@
+"""The WSGI application: Django, behind the shortcut for cached boards."""
+
 import os
 from collections.abc import Iterable
 from typing import IO, Any

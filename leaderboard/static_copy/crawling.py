@@ -68,7 +68,7 @@ class Crawl:
 
     def _absolute(self, url: str) -> str:
         file = self._file_of(url) or ""
-        return f"{self._base_url}/{quote(re.sub(r'(^|/)index.html$', _keep_slash, file))}"
+        return f"{self._base_url}/{quote(re.sub(r'(?<![^/])index.html$', '', file))}"
 
     def _fetch(self, address: Address) -> bytes:
         if address.is_asset:
@@ -103,7 +103,3 @@ class Crawl:
 
         text = _PLOTLY.sub(source, _SOURCE.sub(source, _LINK.sub(link, page.decode())))
         return _PREVIEW.sub(lambda found: found[1] + relative(unquote(found[2][1:])), text).encode()
-
-
-def _keep_slash(found: re.Match[str]) -> str:
-    return found[1]

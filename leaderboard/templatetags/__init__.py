@@ -1,0 +1,1 @@
+"""Template tags and filters. Settings make `heldout`, `figures` and `profiles` built in."""

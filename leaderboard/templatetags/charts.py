@@ -14,7 +14,7 @@ from heldout.boards.memo import once_per_board
 from heldout.boards.values import Board, Row
 from heldout.faults import counted
 from leaderboard.pictures.colours import colours
-from leaderboard.pictures.scatter import scatter_stand_in
+from leaderboard.pictures.scatter import label_layouts, scatter_stand_in
 from leaderboard.pictures.scatter_data import Dot, Scatter
 
 register = template.Library()
@@ -29,23 +29,29 @@ def plotly_url() -> str:
 @register.simple_tag
 def scatter(chart: Scatter) -> SafeString:
     x, y = chart.axes
-    data = {"x": x._asdict(), "y": y._asdict(), "points": [_point(chart, d) for d in chart.drawn]}
+    short_names, _ = _names(chart.board)
+    data = {
+        "x": x._asdict(),
+        "y": y._asdict(),
+        "points": [_point(chart, dot) for dot in chart.drawn],
+        "layouts": label_layouts(chart, [short_names[dot.row.profile.id] for dot in chart.drawn]),
+    }
     label = (
         f"{chart.metric} against {chart.measure.noun}, for "
         f"{counted(len(chart.drawn), 'configuration')}. The arrow keys go from dot to dot."
     )
-    return holder(chart.id, "scatter", label, scatter_stand_in(chart), data)
+    return chart_html(chart.id, "scatter", label, scatter_stand_in(chart), data)
 
 
-def holder(chart_id: str, kind: str, label: str, svg: str, data: dict[str, Any]) -> SafeString:
+def chart_html(chart_id: str, kind: str, label: str, svg: str, data: dict[str, Any]) -> SafeString:
     return format_html(
         '<div id="{}" class="chart {}" data-chart="{}" role="img" aria-label="{}">{}</div>{}',
         *(chart_id, kind, kind, label, SafeString(svg), json_script(data, f"{chart_id}-data")),
     )
 
 
-def labels_of(board: Board, row: Row) -> dict[str, object]:
-    """Plotly reads tags in a label, but shows an escaped quotation mark as it is written."""
+def series_of(board: Board, row: Row) -> dict[str, object]:
+    """A row's names and colour. Escaped, since Plotly reads tags, but it would show a `&quot;`."""
     short, long = (html.escape(names[row.profile.id], quote=False) for names in _names(board))
     return {
         "profile": row.profile.id,
@@ -68,7 +74,7 @@ def _point(chart: Scatter, dot: Dot) -> dict[str, object]:
     amount = f"{dot.amount_text}{chart.measure.unit}"
     amount = f"released {amount}" if chart.is_dated else f"{amount} per attempt"
     return {
-        **labels_of(chart.board, dot.row),
+        **series_of(chart.board, dot.row),
         # Finer than a pixel, and a third of the bytes.
         "x": round(dot.x, 4),
         "rate": round(dot.rate, 4),

@@ -10,6 +10,10 @@ pytestmark = pytest.mark.django_db(transaction=True)
 LEADER = "glm-5.1-opencode-reviewer"
 HOSTILE = '<a href="/x">"A"&amp;</a>'
 SCRIPT = "</script><img src=x onerror=f()>"
+IS_REDRAWN = """() => {
+  const chart = document.getElementById("cost-chart");
+  return chart.querySelector("svg").clientWidth === chart.clientWidth;
+}"""
 
 
 def watch(page):
@@ -158,6 +162,13 @@ def test_names_on_a_crowded_frontier_do_not_overlap(new_page, live_server):
     assert all(0 <= box["x"] <= 360 - box["width"] for box in boxes)
     page.locator("#cost-chart .point").first.tap(force=True)
     expect(page.locator("#cost-chart .hovertext")).to_contain_text("$3.11 per attempt")
+
+    for width in (500, 700, 1000, 1280):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.wait_for_function(IS_REDRAWN)
+        boxes = [label.bounding_box() for label in labels.all()]
+        assert not any(overlap(a, b) for a, b in combinations(boxes, 2))
+    assert len(boxes) == 19
 
 
 def test_the_frontier_is_a_table_without_javascript(new_page, live_server, example):

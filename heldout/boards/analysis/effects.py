@@ -127,12 +127,12 @@ def _shown(name: str, settings: Settings) -> str:
 
 
 def _value_against(name: str, value: str, baseline: str) -> str:
-    """Instructions need no hash to tell them from none."""
+    """Against no instructions at all, "given" says more than a hash."""
     return GIVEN if name == "instructions" and baseline == AIDS[name] else value
 
 
 def _told_apart(name: str, pairs: Counts, settings: Mapping[int, Settings]) -> Mask:
-    """The effect of one private value against another would tell a reader nothing."""
+    """The pairs whose two values look different in public. The rest would tell a reader nothing."""
     shown = np.empty(max(settings) + 1, object)
     for at in np.unique(pairs).tolist():
         shown[at] = _shown(name, settings[at])

@@ -37,7 +37,7 @@ def aid_pairs(board: Board, load_details: LoadDetails) -> list[AidPair]:
     """The rows that differ in nothing but AIDS, in the order of the board."""
     # To pair a redacted profile would tell what its hidden field equals.
     profiles = {at: row.profile for at, row in enumerate(board.rows) if not row.profile.redacted}
-    # Spares loading the details of the rest.
+    # Only profiles that share an agent can be a pair, so only their details are loaded.
     uses = Counter(map(_agent_of, profiles.values()))
     places = [at for at, profile in profiles.items() if uses[_agent_of(profile)] > 1]
     places.sort(key=lambda at: profiles[at].id)
@@ -64,7 +64,7 @@ def _agent_of(profile: PublicProfile) -> tuple[str | None, ...]:
 
 
 def _aids_of(settings: Settings) -> Settings:
-    """Those that the agent gets."""
+    """The aids that the agent gets."""
     return {
         name: value
         for name in AIDS
@@ -73,7 +73,7 @@ def _aids_of(settings: Settings) -> Settings:
 
 
 def _pairs_within(group: Mapping[int, Settings]) -> Iterator[AidPair]:
-    """Each with the one that lacks just one of its aids. Any that is left, with the plainest."""
+    """Pairs each profile with the one that has one aid fewer, or else with the plainest of all."""
     distinct: dict[frozenset[tuple[str, str]], int] = {}
     for at, aids in group.items():
         distinct.setdefault(frozenset(aids.items()), at)
@@ -84,7 +84,7 @@ def _pairs_within(group: Mapping[int, Settings]) -> Iterator[AidPair]:
         if (fewer := frozenset(aids.items()) - {aid}) in distinct
     ]
     paired = {at for pair in pairs for at in pair}
-    by_size = sorted(distinct.values(), key=lambda at: _unusual(group[at]))
+    by_size = sorted(distinct.values(), key=lambda at: _distance_from_plain(group[at]))
     # One that is unpaired so far must not be left out for being the plainest itself.
     left = [at for at in by_size[1:] if at not in paired] or by_size[1:2] * (
         by_size[0] not in paired
@@ -93,7 +93,7 @@ def _pairs_within(group: Mapping[int, Settings]) -> Iterator[AidPair]:
         yield AidPair(a, b, _change(group[a], group[b]))
 
 
-def _unusual(aids: Settings) -> tuple[int, bool]:
+def _distance_from_plain(aids: Settings) -> tuple[int, bool]:
     return len(aids.keys() - {"mcp"}), "mcp" not in aids
 
 

@@ -88,7 +88,7 @@ class Listing:
         ]
 
 
-def just_these(board: Board, rows: Sequence[Row]) -> Board:
+def with_only_rows(board: Board, rows: Sequence[Row]) -> Board:
     """For an embed or a picture, which has room for only some rows, and speaks of no others."""
     if len(rows) == len(board.rows):
         return board

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
-from heldout.boards.analysis.view import BoardView, view_of
+from heldout.boards.analysis.view import BoardView, RatedRow, rated, view_of
 from heldout.boards.values import Board
 from heldout.boards.wording import NOT_GIVEN
 from heldout.formats.records import Cause, Reason, Term
@@ -21,12 +21,9 @@ class GroupAgreement(BaseModel):
     rate: float = Field(description="The share of groups that are not mixed.")
 
 
-class OutcomeRow(BaseModel):
+class OutcomeRow(RatedRow):
     """Counts cover every attempt, whichever of them the rate counts."""
 
-    profile: str
-    rank: int | None
-    rate: float | None
     floor: float | None = Field(description="Null when nothing is left out of the rate.")
     passed: int
     failed: int
@@ -49,9 +46,7 @@ class Outcomes(BoardView):
 def outcomes_of(board: Board) -> Outcomes:
     rows = [
         OutcomeRow(
-            profile=row.profile.id,
-            rank=row.rank,
-            rate=row.rate,
+            **rated(row),
             floor=row.floor,
             passed=row.passed,
             failed=row.failed,

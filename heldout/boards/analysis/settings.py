@@ -20,8 +20,8 @@ AIDS = {"context": "none", "instructions": "none", "mcp": "on"}
 GIVEN = "given"
 TABLES = ("settings", "limits")
 
-# Holds only what is recorded and not redacted. A private value's digest follows a NUL, which no
-# profile holds, so that two such values differ. Show a value only through `without_digest`.
+# The settings that are recorded and not redacted. A masked value is followed by a NUL and the
+# digest of the real one, so that two of them can be compared. Show it only by `without_digest`.
 Settings = dict[str, str]
 # Gives these profiles' details by ID. A site reads them from its database only when asked.
 LoadDetails = Callable[[Sequence[PublicProfile]], Mapping[str, ProfileDetails]]

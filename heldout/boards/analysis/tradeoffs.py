@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from heldout.boards.analysis.view import BoardView, view_of
+from heldout.boards.analysis.view import BoardView, RatedRow, rated, view_of
 from heldout.boards.values import USAGES, Board, Row, Usage
 from heldout.stats.ranks import pareto_frontier
 
@@ -20,10 +20,7 @@ class AttemptUsage(BaseModel):
     on_frontier: bool = Field(description="Only a ranked profile with no caveat can be.")
 
 
-class TradeoffRow(BaseModel):
-    profile: str
-    rank: int | None
-    rate: float | None
+class TradeoffRow(RatedRow):
     interval: tuple[float, float] | None
     attempts: int
     tokenless_failures: int = Field(description="Failed attempts that used no tokens.")
@@ -37,10 +34,7 @@ class Tradeoffs(BoardView):
     rows: list[TradeoffRow] = Field(description="In the board's order.")
 
 
-class ProgressRow(BaseModel):
-    profile: str
-    rank: int | None
-    rate: float | None
+class ProgressRow(RatedRow):
     interval: tuple[float, float] | None
     released: date | None
     on_frontier: bool = Field(description="Ranked, and beaten by no model released by then.")
@@ -52,12 +46,10 @@ class Progress(BoardView):
 
 def tradeoffs_of(board: Board) -> Tradeoffs:
     tokenless = [row.breakdown.tokenless_failures for row in board.rows]
-    measured = {name: _measured(board, name, tokenless) for name in USAGES}
+    measured = {name: _usage_of_rows(board, name, tokenless) for name in USAGES}
     rows = [
         TradeoffRow(
-            profile=row.profile.id,
-            rank=row.rank,
-            rate=row.rate,
+            **rated(row),
             interval=row.interval,
             attempts=row.attempts,
             tokenless_failures=tokenless[index],
@@ -75,9 +67,7 @@ def progress_of(board: Board) -> Progress:
     frontier = pareto_frontier(rates, days, ~np.isnan(days + rates))
     rows = [
         ProgressRow(
-            profile=row.profile.id,
-            rank=row.rank,
-            rate=row.rate,
+            **rated(row),
             interval=row.interval,
             released=row.profile.released,
             on_frontier=is_on,
@@ -87,7 +77,7 @@ def progress_of(board: Board) -> Progress:
     return Progress(**view_of(board), rows=rows)
 
 
-def _measured(board: Board, name: str, tokenless: list[int]) -> list[AttemptUsage]:
+def _usage_of_rows(board: Board, name: str, tokenless: list[int]) -> list[AttemptUsage]:
     usages: list[Usage] = [getattr(row, name) for row in board.rows]
     caveats = list(map(_caveats, board.rows, usages, tokenless))
     sound = [

@@ -120,7 +120,7 @@ def _peer_places(board: Board) -> list[int]:
 
 
 def _cheapest(board: Board, places: list[int]) -> Cheapest | None:
-    """By the figures that the rows show."""
+    """Of the rows at these places, the one that costs least per attempt."""
     doubtful, rows = health_of(board).doubtful_usage, [board.rows[place] for place in places]
     trusted = [row for row in rows if row.profile.id not in doubtful]
     costs, tokens = (_per_attempt(trusted, name) for name in ("cost_with_estimates", "tokens"))

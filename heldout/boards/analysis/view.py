@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from heldout.boards.refusals import NotFound
-from heldout.boards.values import Board
+from heldout.boards.values import Board, Row
 from heldout.stats.arrays import Floats
 from heldout.suites.manifest import AttemptRule
 
@@ -20,6 +20,14 @@ class BoardView(BaseModel):
     metric: Literal["pass_rate", "score"]
     attempts_rule: AttemptRule
     filters: dict[str, str] = Field({}, description="Those that chose the rows that this is about.")
+
+
+class RatedRow(BaseModel):
+    """The fields with which a view's row begins."""
+
+    profile: str
+    rank: int | None
+    rate: float | None
 
 
 class Paging(BaseModel):
@@ -44,6 +52,10 @@ def view_of(board: Board) -> dict[str, Any]:
         "attempts_rule": board.rules.attempts,
         "filters": board.filters,
     }
+
+
+def rated(row: Row) -> dict[str, Any]:
+    return {"profile": row.profile.id, "rank": row.rank, "rate": row.rate}
 
 
 def as_counted(values: Floats, board: Board) -> Floats:
