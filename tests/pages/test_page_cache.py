@@ -41,6 +41,13 @@ def test_an_etag_holds_until_something_is_published(client, board, address):
     assert client.get(address, headers=held).status_code == 200
 
 
+def test_a_304_answers_a_list_of_etags_and_repeats_the_headers_for_caches(client, board):
+    page = client.get("/boards/demo/")
+    again = client.get("/boards/demo/", headers={"If-None-Match": f'"other", {page["ETag"]}'})
+    assert (again.status_code, again.content) == (304, b"")
+    assert all(again[name] == page[name] for name in ("ETag", "Cache-Control", "Vary"))
+
+
 @pytest.mark.parametrize("address", [*ADDRESSES, "/profiles/alpha/", "/methodology/"])
 def test_a_page_is_the_same_for_everyone(client, board, address):
     response = client.get(address, headers={"Host": "made-up.test"})
