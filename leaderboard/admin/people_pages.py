@@ -17,8 +17,8 @@ from leaderboard.actions import (
     right_actions,
 )
 from leaderboard.actions.account_actions import role_of
-from leaderboard.admin.base import ReadingAdmin
 from leaderboard.admin.display import badge, lines, link, list_url
+from leaderboard.admin.reading_admin import ReadingAdmin
 from leaderboard.admin.site import site
 from runs.models import Grant, Invitation, Token
 

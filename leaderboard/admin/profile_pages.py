@@ -15,8 +15,8 @@ from leaderboard.actions import (
     profile_actions,
 )
 from leaderboard.actions.profile_actions import standing_of
-from leaderboard.admin.base import ReadingAdmin
 from leaderboard.admin.display import NOTHING, badge, lines, link, pairs, verbatim
+from leaderboard.admin.reading_admin import ReadingAdmin
 from leaderboard.admin.site import site
 from runs.corrections.redaction import PUBLIC_PROFILE_FIELDS
 from runs.models import JournalLine, ModelCard, Profile, ProfileRequest, RequestStatus

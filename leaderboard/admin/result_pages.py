@@ -18,7 +18,6 @@ from leaderboard.actions import (
 )
 from leaderboard.actions.action import Action, rows_of
 from leaderboard.actions.attempt_actions import ATTEMPT_CORRECTIONS, task_of
-from leaderboard.admin.base import ReadingAdmin
 from leaderboard.admin.display import (
     NOTHING,
     OPERATOR,
@@ -30,6 +29,7 @@ from leaderboard.admin.display import (
     pairs,
     verbatim,
 )
+from leaderboard.admin.reading_admin import ReadingAdmin
 from leaderboard.admin.site import site
 from leaderboard.boards.preview import preview_for_staff
 from runs.corrections.redaction import uploads_with_answer

@@ -13,8 +13,8 @@ from leaderboard.actions.action import Action
 from leaderboard.actions.attempt_actions import ATTEMPT_CORRECTIONS
 from leaderboard.actions.browser import menu, menus
 from leaderboard.actions.task_actions import TASK_CORRECTIONS
-from leaderboard.admin.base import ReadingAdmin
 from leaderboard.admin.display import NOTHING, badge, link, list_url, page_url, pairs, verbatim
+from leaderboard.admin.reading_admin import ReadingAdmin
 from leaderboard.admin.site import site
 from leaderboard.diagnostics.cheats import flagged_attempts
 from leaderboard.diagnostics.suspect_graders import MOST_SHOWN, Suspects

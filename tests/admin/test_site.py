@@ -12,8 +12,8 @@ from selectolax.lexbor import LexborHTMLParser
 from heldout.suites.model_cards import ModelSpec
 from heldout.suites.profiles import ProfileSpec
 from leaderboard.admin import site
-from leaderboard.admin.base import ReadingAdmin
 from leaderboard.admin.display import list_url, page_url
+from leaderboard.admin.reading_admin import ReadingAdmin
 from runs.access import grants, tokens, visibility
 from runs.ledger.verifying import verify
 from runs.model_cards import set_models
