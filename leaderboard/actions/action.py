@@ -156,6 +156,7 @@ def correct(call: Call, version: SuiteVersion, change: Callable[[], JournalLine]
 
 
 def correct_at_once(version: SuiteVersion, change: Callable[[], JournalLine]) -> Done:
+    """Makes the change with no preview."""
     made = carry_out(version, change)
     others = "".join(f" Also in version {each.after.version}." for each in made.elsewhere)
     line = version.suite.journal.get(revision=made.after.revision)
@@ -181,6 +182,7 @@ def _log(action: Action, user: User, row: Any) -> None:
 
 
 def _identity(value: object) -> object:
+    """What stands for a value in the hash. A file's own `repr` says nothing of its content."""
     match value:
         case UploadedFile():
             return describe_artifact(value).sha256

@@ -32,15 +32,13 @@ def menus(
 ) -> dict[Any, list[Link]]:
     """By primary key, each row's links for actions/menu.html. They lead back to this page."""
     rows = list(rows)
-    back, offers = urlencode({"next": request.get_full_path()}), {}
+    back, links = urlencode({"next": request.get_full_path()}), {}
     by_row = _offered_for_each(request.user, actions, rows)
     for row in rows:
-        model = f"admin:{row._meta.app_label}_{row._meta.model_name}"
-        offers[row.pk] = [
-            Link(f"{reverse(f'{model}_{action.name}', args=[row.pk])}?{back}", action)
-            for action in by_row[row.pk]
-        ]
-    return offers
+        own = by_row[row.pk]
+        folder = _admin_folder(row) if own else ""
+        links[row.pk] = [Link(f"{folder}{action.name}/?{back}", action) for action in own]
+    return links
 
 
 def menu(request: HttpRequest, actions: Sequence[Action], row: Model) -> list[Link]:
@@ -66,6 +64,12 @@ def submit(request: HttpRequest, action: Action, subject: Any, form: Form) -> Do
             messages.warning(request, warning)
         messages.success(request, result.message)
     return result
+
+
+def _admin_folder(row: Model) -> str:
+    """Such as /admin/runs/attempt/7/. Reversing each action's URL would slow a long list."""
+    page = reverse(f"admin:{row._meta.app_label}_{row._meta.model_name}_change", args=[row.pk])
+    return page.removesuffix("change/")
 
 
 def _offered_for_each(

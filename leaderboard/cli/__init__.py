@@ -1,4 +1,4 @@
-"""The site's subcommands of `heldout`. Their modules import Django only once a command runs."""
+"""The site's subcommands of `heldout`. Nothing here imports Django until a command runs."""
 
 from difflib import get_close_matches
 from typing import cast

@@ -89,3 +89,10 @@ def test_staff_cannot_raise_their_own_rights(owner, sam):
     for action in ("password", "deactivate"):
         assert clerk.get(page_url(sam, action)).status_code == 200
         assert act(clerk, User.objects.get(username="admin"), action).status_code == 403
+
+
+def test_an_admin_who_sets_their_own_password_stays_signed_in(owner):
+    new = dict.fromkeys(["new_password1", "new_password2"], "plum-sloe-pear-weed")
+    page = act(owner, User.objects.get(username="admin"), "password", **new)
+    assert "The password is set." in text(page)
+    assert owner.get("/admin/").status_code == 200

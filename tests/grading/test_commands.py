@@ -2,8 +2,9 @@ import pytest
 from click.testing import CliRunner
 
 from heldout.cli import heldout
+from heldout.formats.records import Cause
 from leaderboard.admin.display import page_url
-from runs.models import JournalLine
+from runs.models import Attempt, JournalLine
 from tests.admin.visiting import client_of, texts
 from tests.factories import json_lines, make_admin, outcomes, publish
 from tests.grading.conftest import GROSS, NET, answering
@@ -109,3 +110,14 @@ def test_a_correction_says_which_attempt_its_number_names():
 def test_a_public_reason_with_a_private_key_is_warned_of_beforehand(reason, warns):
     said = run("correct", "retire", "demo", "02", "--reason", reason, "--dry-run").stderr
     assert ("private task key 'key-2'. Visitors know that task as 02." in said) == warns
+
+
+def test_a_label_that_is_left_out_stays_and_unknown_clears_one():
+    def labelled(*options):
+        attempts = Attempt.objects.current().filter(entry__profile="sloe", task__key="key-1")
+        correct("label", attempts.get().pk, *options)
+        return attempts.values_list("cause", "summary_true").get()
+
+    assert labelled("--cause", "timeout") == (Cause.TIMEOUT, None)
+    assert labelled("--summary", "untrue") == (Cause.TIMEOUT, False)
+    assert labelled("--cause", "unknown") == (None, False)

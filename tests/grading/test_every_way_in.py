@@ -16,13 +16,14 @@ from django.db import transaction
 from playwright.sync_api import expect
 
 from heldout.cli import heldout
-from leaderboard.actions.action import STALE
+from heldout.faults import Refused
+from leaderboard.actions.action import STALE, Call, correct
 from leaderboard.actions.attempt_actions import ATTEMPT_CORRECTIONS
 from leaderboard.actions.grading_actions import VERSION_CORRECTIONS
 from leaderboard.actions.task_actions import TASK_CORRECTIONS
 from leaderboard.actions.upload_actions import UPLOAD_CORRECTIONS
 from leaderboard.admin.display import list_url, page_url
-from runs.corrections.attempts import fail_as_cheat
+from runs.corrections.attempts import fail_as_cheat, void_attempt
 from runs.corrections.terms import retire_task
 from runs.models import Attempt, JournalLine
 from tests.admin.visiting import client_of, texts
@@ -336,6 +337,20 @@ def test_every_way_in_has_the_same_right_preview_refusal_and_log_line(world, cor
             assert [done.url] == back == [page.address]
     assert len(previews) == correction.is_previewed
     assert [message for message, _ in logged] == [correction.logged_as]
+
+
+def test_a_change_that_takes_the_lock_first_is_noticed_too(world):
+    def void():
+        return void_attempt(subjects_of(world)["attempt"], None, "Why.")
+
+    def void_after_another():
+        change_the_board()
+        return void()
+
+    shown = correct(Call(None), world.version, void).token
+    with pytest.raises(Refused, match=STALE):
+        correct(Call(None, shown), world.version, void_after_another)
+    assert JournalLine.objects.last().action == "published"
 
 
 @pytest.mark.parametrize("elsewhere", ["https://example.org/", "//example.org/", "admin:logout"])
