@@ -17,7 +17,7 @@ DIRECTIONS = ((1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1), (0, -1), (0, 
 _PLACES = [(n, gap, *direction) for n, gap in enumerate(GAPS) for direction in DIRECTIONS]
 LINE_HEIGHT = 1.25
 # The cost of each flaw of a place. Going out to the next of GAPS costs 1.
-LINE_OVER_A_DOT, ON_THE_FRONTIER, BESIDE_ANOTHER_DOT = 2, 3, 4
+LINE_ALONG_THE_WHISKER, LINE_OVER_A_DOT, ON_THE_FRONTIER, BESIDE_ANOTHER_DOT = 2, 2, 3, 4
 # A label with one of these is better left out.
 CROSSES_A_LINE, OVERLAPS, OUTSIDE = 20, 40, 60
 
@@ -120,6 +120,7 @@ def _flaws(box: Box, line: Line, size: float, around: _Surroundings) -> int:
     return (
         ON_THE_FRONTIER * bool(_first_overlap(box, around.steps))
         + BESIDE_ANOTHER_DOT * bool(_first_overlap(beside, around.other_marks))
+        + LINE_ALONG_THE_WHISKER * (line[0] == line[2])
         + LINE_OVER_A_DOT * _any_crosses([line], around.other_marks)
     )
 

@@ -166,12 +166,14 @@ def test_the_frontier_over_time_holds_each_new_best(client, db):
 
 def test_long_names_that_differ_in_two_places_stay_apart_in_both_pictures(client, db):
     make_suite()
+    rows = []
     for size, harness in product(range(7), ("Loom", "Reed")):
         model = (
             f"made-up-organisation/plum-instruct-extended-context-{size}b-reasoning-high-preview"
         )
         name = make_profile(f"p{size}-{harness.lower()}", model=model, harness=harness)
-        publish(outcomes(name, "PPF", cost_usd=1 + size))
+        rows += outcomes(name, "PPF", cost_usd=1 + size)
+    publish(rows)
     for picture in ("chart", "cost"):
         words = words_in(client.get(f"/boards/demo/{picture}.svg"))
         assert len({word for word in words if "b-re" in word}) == 14

@@ -36,14 +36,18 @@ FILTERS = {
 
 def make_board(slug="demo", names=FIELD):
     make_suite(slug, tasks=TASKS)
+    models, rows = [], []
     for day, (name, (harness, month, letters, usage)) in enumerate(FIELD.items(), 1):
         if name in names:
             make_profile(name, harness=harness, reviewer="none" if name == "sloe" else None)
             maker = "Orchard" if name in ("pear", "fig") else "Grove"
             released = date(2026, month, 1)
-            set_models([ModelSpec(model=f"Model {name}", released=released, organisation=maker)])
+            models.append(ModelSpec(model=f"Model {name}", released=released, organisation=maker))
             finished = f"2026-06-{day:02}T12:00:00Z"
-            publish(outcomes(name, letters, finished_at=finished, **usage), slug)
+            rows += outcomes(name, letters, finished_at=finished, **usage)
+    if rows:
+        set_models(models)
+        publish(rows, slug)
 
 
 @pytest.fixture
