@@ -12,10 +12,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from heldout.faults import counted
-from leaderboard.actions import (
-    account_actions,
-    right_actions,
-)
+from leaderboard.actions import account_actions, right_actions
 from leaderboard.actions.account_actions import role_of
 from leaderboard.admin.display import badge, lines, link, list_url
 from leaderboard.admin.reading_admin import ReadingAdmin

@@ -11,9 +11,7 @@ from django.urls import reverse
 from heldout.boards.analysis.settings import TABLES
 from heldout.credentials import mask
 from heldout.suites.public_settings import private_part, public_table
-from leaderboard.actions import (
-    profile_actions,
-)
+from leaderboard.actions import profile_actions
 from leaderboard.actions.profile_actions import standing_of
 from leaderboard.admin.display import NOTHING, badge, lines, link, pairs, verbatim
 from leaderboard.admin.reading_admin import ReadingAdmin
@@ -72,20 +70,9 @@ class ProfileAdmin(ReadingAdmin):
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         retired = ("why_retired",) if obj and standing_of(obj).retirement_reason else ()
+        standing = ("state", *retired, "owner", "public_page", "created_at", "fingerprint")
         return [
-            (
-                None,
-                {
-                    "fields": (
-                        "state",
-                        *retired,
-                        "owner",
-                        "public_page",
-                        "created_at",
-                        "fingerprint",
-                    )
-                },
-            ),
+            (None, {"fields": standing}),
             ("Public", {"fields": (*SHOWN.values(), "mcp_tools")}),
             ("Private", {"fields": ("private_settings", "instructions_text", "context")}),
         ]

@@ -12,10 +12,7 @@ from django.urls import reverse
 from heldout.boards import notation
 from heldout.faults import counted, first_of
 from heldout.suites.answers import AMBIGUOUS
-from leaderboard.actions import (
-    upload_actions,
-    version_actions,
-)
+from leaderboard.actions import upload_actions, version_actions
 from leaderboard.actions.action import Action, rows_of
 from leaderboard.actions.attempt_actions import ATTEMPT_CORRECTIONS, task_of
 from leaderboard.admin.display import (

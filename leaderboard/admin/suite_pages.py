@@ -19,7 +19,6 @@ from leaderboard.admin.site import site
 from leaderboard.diagnostics.cheats import flagged_attempts
 from leaderboard.diagnostics.suspect_graders import MOST_SHOWN, Suspects
 from leaderboard.portal.private_pages import is_owner
-from runs import suites as suites
 from runs.corrections.replies import outdated_verdicts
 from runs.models import Attempt, ShareLink, SupportingFile
 from tasks.models import SuiteVersion, VersionTask
@@ -153,20 +152,9 @@ class TaskAdmin(ReadingAdmin):
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         may_read = request.user.has_perm("tasks.view_prompt")
         secrets = ("prompt_text", "named_answers") if may_read else ("withheld",)
+        public = ("public_id", "version", "status", "category", "checks", "its_attempts")
         return [
-            (
-                "Public",
-                {
-                    "fields": (
-                        "public_id",
-                        "version",
-                        "status",
-                        "category",
-                        "checks",
-                        "its_attempts",
-                    )
-                },
-            ),
+            ("Public", {"fields": public}),
             ("Private", {"fields": ("key", "group", *secrets)}),
         ]
 

@@ -7,12 +7,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from heldout.faults import Refused, Unavailable
 from heldout.limits import Limits
 from leaderboard.web.paths import data_folder, discard_unused_folder, sqlite_file
+
+if TYPE_CHECKING:
+    from tasks.models import SuiteVersion
 
 _SETTINGS = "leaderboard.site.settings"
 # These inspect or change the schema themselves, or need no database.
@@ -41,6 +45,14 @@ def start_django(*, may_create: bool = False) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if pending_migrations():
             call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def load_version(slug: str, label: str | None = None) -> "SuiteVersion":
+    """Start Django, and find the named version, or else the newest."""
+    start_django()
+    from tasks.lookup import find_version
+
+    return find_version(slug, label)
 
 
 def _no_site_is_here() -> bool:

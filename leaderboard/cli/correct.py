@@ -61,7 +61,7 @@ def correction(plan: Callable[..., Plan]) -> Callable[..., None]:
                 click.echo("\n".join(action.effect))
             if dry_run:
                 return
-            if not _is_confirmed():
+            if not (sys.stdin.isatty() and click.confirm("Go ahead?", err=True)):
                 raise Refused("Nothing was changed. Add --yes to confirm.")
         done = perform(action, call, subject, **values)
         if isinstance(done, Preview):
@@ -293,10 +293,6 @@ def _named_attempt(number: int) -> "Attempt":
     outcome = Outcome(found.outcome).word
     click.echo(f"Attempt {number} is by {found.entry.profile_id} at {task}: {outcome}.", err=True)
     return found
-
-
-def _is_confirmed() -> bool:
-    return sys.stdin.isatty() and click.confirm("Go ahead?", err=True)
 
 
 def _show(consequence: "Consequence") -> None:

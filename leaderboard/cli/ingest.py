@@ -51,10 +51,10 @@ def ingest(
 
         for folder, manifest in earlier.items():
             if any(folder.glob("*.eval")):
-                _publish(folder, slug, options, None, create=True, **how)
+                _publish(folder, slug, options, create=True, **how)
             else:
                 import_manifest(manifest)
-    _publish(path, slug, options, version, create=create or bool(earlier), **how)
+    _publish(path, slug, options, label=version, create=create or bool(earlier), **how)
 
 
 def _carried_from(path: Path, slug: str) -> "dict[Path, Manifest]":
@@ -67,32 +67,13 @@ def _carried_from(path: Path, slug: str) -> "dict[Path, Manifest]":
     return earlier_versions(path) if is_new else {}
 
 
-def _publish(
-    path: Path,
-    slug: str,
-    options: Options,
-    version: str | None,
-    *,
-    create: bool,
-    dry_run: bool,
-    republish: bool,
-    reported: bool,
-) -> None:
+def _publish(path: Path, slug: str, options: Options, *, dry_run: bool, **how: Any) -> None:
+    """`how` holds the other keyword arguments of `ingest_file`."""
     from runs.uploads.direct import ingest_file
 
     try:
         with common.progress_bar(path.name) as progress:
-            done = ingest_file(
-                path,
-                slug,
-                options,
-                label=version,
-                create=create,
-                dry_run=dry_run,
-                republish=republish,
-                reported=reported,
-                progress=progress,
-            )
+            done = ingest_file(path, slug, options, dry_run=dry_run, progress=progress, **how)
     except Refused as refusal:
         raise click.ClickException(f"{refusal}\nNothing was published.") from None
     if done.repeated:

@@ -93,6 +93,4 @@ def _serve(listener: socket.socket, workers: int, *notes: str) -> None:
     from leaderboard.site.server import Server
 
     greeting = "\n".join([f"Heldout is at {_address(listener)}", *notes])
-    server = Server(listener, workers, lambda: click.echo(greeting))
-    server.cfg.set("logger_class", "leaderboard.site.server.ServerLog")
-    server.run()
+    Server(listener, workers, lambda: click.echo(greeting)).run()

@@ -7,7 +7,7 @@ import click
 
 from heldout.cli.common import version_option
 from heldout.faults import counted, quoted
-from leaderboard.cli.bootstrap import start_django
+from leaderboard.cli.bootstrap import load_version
 
 
 @click.command()
@@ -16,11 +16,10 @@ from leaderboard.cli.bootstrap import start_django
 @click.option("--json", "as_json", is_flag=True, help="As `heldout run --missing` takes it.")
 def missing(slug: str, version: str | None, as_json: bool) -> None:
     """List the tasks that each profile still has to run, by their private keys."""
-    start_django()
+    chosen = load_version(slug, version)
     from runs.suites.still_to_run import still_to_run
-    from tasks.lookup import find_version
 
-    found = still_to_run(find_version(slug, version))
+    found = still_to_run(chosen)
     if as_json:
         click.echo(found.model_dump_json(indent=1))
         return
@@ -42,13 +41,12 @@ def missing(slug: str, version: str | None, as_json: bool) -> None:
 @version_option
 def suspects(slug: str, version: str | None) -> None:
     """List open flags on graders, signs of cheating, and answers to rule on or to grade again."""
-    start_django()
+    chosen = load_version(slug, version)
     from leaderboard.diagnostics.cheats import flagged_attempts
     from leaderboard.diagnostics.suspect_graders import suspects_of
     from runs.corrections.replies import outdated_verdicts
-    from tasks.lookup import find_version
 
-    found = suspects_of(chosen := find_version(slug, version))
+    found = suspects_of(chosen)
     for each in found.flagged:
         example = f", such as {quoted(each.example)}" if each.example else ""
         profiles = counted(len(each.flag.profiles), "profile")
@@ -91,7 +89,7 @@ def suspects(slug: str, version: str | None) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print a list with an object for each task.")
 def quality(slug: str, version: str | None, as_json: bool) -> None:
     """List how hard, telling and flaky each task is, the most doubtful first."""
-    start_django()
+    chosen = load_version(slug, version)
     from heldout.boards.analysis.quality import FINDINGS
     from heldout.boards.notation import correlation, percent
     from heldout.boards.tasks import natural_order
@@ -101,9 +99,8 @@ def quality(slug: str, version: str | None, as_json: bool) -> None:
         origins_of,
         quality_of,
     )
-    from tasks.lookup import find_version
 
-    found = quality_of(chosen := find_version(slug, version))
+    found = quality_of(chosen)
     models = exposure_of(chosen, origins := origins_of(chosen))
     if as_json:
         rows = [
@@ -156,11 +153,10 @@ def _printable(text: str) -> str:
 @version_option
 def tasks(slug: str, version: str | None) -> None:
     """List each task's public ID, status and private key."""
-    start_django()
-    from tasks.lookup import find_version
+    chosen = load_version(slug, version)
     from tasks.version_tasks import tasks_by_key
 
-    for key, use in sorted(tasks_by_key(find_version(slug, version)).items()):
+    for key, use in sorted(tasks_by_key(chosen).items()):
         click.echo(f"{use.task.public_id}\t{use.status}\t{key}")
 
 
@@ -169,11 +165,10 @@ def tasks(slug: str, version: str | None) -> None:
 @version_option
 def uploads(slug: str, version: str | None) -> None:
     """List a version's uploads, with the IDs that `heldout correct` takes."""
-    start_django()
+    chosen = load_version(slug, version)
     from heldout.boards.values import OPERATOR
-    from tasks.lookup import find_version
 
-    for upload in find_version(slug, version).uploads.select_related("submitter").order_by("pk"):
+    for upload in chosen.uploads.select_related("submitter").order_by("pk"):
         facts = (upload.status, f"{upload.created_at:%Y-%m-%d}", upload.submitter or OPERATOR)
         click.echo("\t".join(map(str, (upload.public_id, *facts, upload.added, upload.filename))))
 
@@ -184,13 +179,12 @@ def uploads(slug: str, version: str | None) -> None:
 @version_option
 def attempts(slug: str, task_id: str, version: str | None) -> None:
     """List the attempts at a task, with the numbers that `heldout correct` takes."""
-    start_django()
+    chosen = load_version(slug, version)
     from heldout.formats.records import Outcome
     from runs.models import Attempt
-    from tasks.lookup import find_version
     from tasks.version_tasks import find_task
 
-    use = find_task(find_version(slug, version), task_id)
+    use = find_task(chosen, task_id)
     found = Attempt.objects.filter(entry__version=use.version, task=use.task).current()
     columns = ("pk", "entry__profile", "outcome", "source_id", "answer")
     for number, profile, outcome, *texts in found.order_by("entry__profile", "pk").values_list(

@@ -9,7 +9,7 @@ import click
 from heldout.cli.common import file_argument, version_option, warn
 from heldout.faults import counted
 from heldout.formats.options import Options
-from leaderboard.cli.bootstrap import start_django
+from leaderboard.cli.bootstrap import load_version, start_django
 from leaderboard.cli.correct import described
 from leaderboard.cli.suite_listings import attempts, missing, quality, suspects, tasks, uploads
 from leaderboard.cli.visibility import hide, launch, say_if_private, share
@@ -139,11 +139,9 @@ def calibrate(
     given = {check: path for check, path in paths.items() if path}
     if folder and (given or scorer):
         raise click.UsageError("DIR cannot be used with --empty, --reference, --stale or --scorer.")
-    start_django()
+    found = load_version(slug, version)
     from runs.suites import calibration
-    from tasks.lookup import find_version
 
-    found = find_version(slug, version)
     if folder:
         done = calibration.calibrate_from_run(found, folder)
     else:
@@ -159,9 +157,8 @@ def calibrate(
 @click.option("--reopen", is_flag=True, help="Take uploads again.")
 def close_version(slug: str, version: str | None, reopen: bool) -> None:
     """Take no more uploads to a version. Its board stays."""
-    start_django()
+    found = load_version(slug, version)
     from runs.suites.importing import set_open
-    from tasks.lookup import find_version
 
-    set_open(found := find_version(slug, version), is_open=reopen)
+    set_open(found, is_open=reopen)
     click.echo(f"{found} is {'open' if reopen else 'closed'} for uploads.")

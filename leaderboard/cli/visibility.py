@@ -6,7 +6,7 @@ import click
 
 from heldout.cli.common import version_option, warn
 from heldout.faults import Refused, counted
-from leaderboard.cli.bootstrap import start_django
+from leaderboard.cli.bootstrap import load_version
 
 if TYPE_CHECKING:
     from tasks.models import SuiteVersion
@@ -39,11 +39,9 @@ def say_if_private(version: "SuiteVersion") -> None:
 @click.option("--unlisted", is_flag=True, help="Open it to anyone with its address, in no list.")
 def launch(slug: str, version: str | None, with_history: bool, unlisted: bool) -> None:
     """Make a board public. Revisions that were never public stay private."""
-    start_django()
+    found = load_version(slug, version)
     from runs.access.visibility import set_visibility
-    from tasks.lookup import find_version
 
-    found = find_version(slug, version)
     click.echo(
         set_visibility(found, "unlisted" if unlisted else "public", with_history=with_history)
     )
@@ -56,13 +54,11 @@ def launch(slug: str, version: str | None, with_history: bool, unlisted: bool) -
 )
 def hide(slug: str, version: str | None) -> None:
     """Make a board private. Copies that others have made stay where they are."""
-    start_django()
+    found = load_version(slug, version)
     from django.db import transaction
 
     from runs.access.visibility import set_visibility
-    from tasks.lookup import find_version
 
-    found = find_version(slug, version)
     others = [] if version else list(found.suite.versions.exclude(visibility="private"))
     with transaction.atomic():
         said = [set_visibility(each, "private") for each in others or [found]]
@@ -80,14 +76,12 @@ def share(slug: str, note: str, lists: bool, revoke: str | None) -> None:
         raise click.UsageError("Give one of --note, --list and --revoke.")
     if len(note) > 200 or not note.isprintable():
         raise click.BadParameter("should be one line of up to 200 characters", param_hint="--note")
-    start_django()
+    suite = load_version(slug).suite
     from django.conf import settings
 
     from runs.access import visibility
     from runs.access.grants import digest_of
-    from tasks.lookup import find_version
 
-    suite = find_version(slug).suite
     links = suite.links.order_by("pk")
     if lists:
         for link in links:

@@ -162,17 +162,11 @@ def _as_latex(excerpt: Excerpt, url: str) -> str:
 
 
 def _as_bibtex(board: Board, url: str) -> str:
-    edition = (
-        f"Version {board.version}, revision {board.revision}, {notation.day(board.revised_at)}"
-    )
+    texts = {"title": board.title, "author": settings.SITE_NAME, "note": _edition(board)}
     fields = {
         # BibTeX counts braces, escaped or not.
         name: _in_latex(text).replace(r"\{", "(").replace(r"\}", ")")
-        for name, text in {
-            "title": board.title,
-            "author": settings.SITE_NAME,
-            "note": edition,
-        }.items()
+        for name, text in texts.items()
     }
     return (
         f"@misc{{{board.slug}-r{board.revision},\n"
@@ -212,12 +206,14 @@ def _caption(excerpt: Excerpt) -> str:
     estimate = (
         f"Est. is from tokens, at prices up to {notation.day(max(prices))}." if prices else ""
     )
-    day = notation.day(board.revised_at)
-    edition = f"Version {board.version}, revision {board.revision}, {day}"
     unranked = "A row with no rank covers too few tasks to be compared." * bool(board.unranked)
     notes = [excerpt.choice, excerpt.all_reported, unranked, estimate]
-    parts = [f"{title}, {excerpt.counting}.", *notes, f"{edition}.", excerpt.correction]
+    parts = [f"{title}, {excerpt.counting}.", *notes, f"{_edition(board)}.", excerpt.correction]
     return " ".join(filter(None, parts))
+
+
+def _edition(board: Board) -> str:
+    return f"Version {board.version}, revision {board.revision}, {notation.day(board.revised_at)}"
 
 
 def _in_markdown(text: str) -> str:

@@ -18,14 +18,13 @@ WIDER = 1.2
 
 class Theme(NamedTuple):
     paper: str
-    wash: str
     line: str
     muted: str
     ink: str
     palette: Sequence[str]
 
 
-PRINT = Theme("#ffffff", "#f3f4f3", "#e1e4e3", "#535e61", "#171d1f", PALETTE)
+PRINT = Theme("#ffffff", "#e1e4e3", "#535e61", "#171d1f", PALETTE)
 # For a picture inside a page, which takes the page's colours.
 PAGE = Theme._make(
     [*(f"var(--{name})" for name in Theme._fields[:-1]), [f"var(--c{n})" for n in range(10)]]

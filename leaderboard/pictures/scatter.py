@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -52,7 +53,7 @@ def scatter_picture(view: Excerpt, chart: Scatter) -> str:
         return canvas.svg(board.title)
     names = {dot.row.profile.id: wording.short_names(board)[dot.row.profile.id] for dot in dots}
     is_few = len(dots) <= FEW and all(text_width(name, 21) < 340 for name in names.values())
-    shown = chart.with_dots(dots)
+    shown = replace(chart, dots=dots)
     right = WIDTH - MARGIN if is_few else KEY_LEFT - 36
     plane = Plane(*shown.axes, MARGIN + 52, top, right, bottom - 50)
     _draw_dots(canvas, plane, shown, size=19)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -103,9 +103,6 @@ class Scatter:
         across = date_axis(noun, places) if self.is_dated else log_axis(title, places, self._tick)
         ends = [end for dot in self.drawn for end in dot.row.interval or ()]
         return across, rate_axis(self.metric, ends)
-
-    def with_dots(self, dots: list[Dot]) -> "Scatter":
-        return replace(self, dots=dots)
 
     def _tick(self, amount: float) -> str:
         size, suffix = next(

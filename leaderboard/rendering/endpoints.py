@@ -4,11 +4,7 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from typing import Annotated, Any, NamedTuple
 
-from django.http import (
-    HttpRequest,
-    HttpResponseBase,
-    StreamingHttpResponse,
-)
+from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.utils.text import compress_sequence, slugify
 from ninja import Field, Query, Schema
 from pydantic import BaseModel, WithJsonSchema

@@ -13,10 +13,7 @@ from typing import cast
 
 from cachetools import LRUCache, cached
 from django.conf import settings
-from django.http import (
-    HttpRequest,
-    HttpResponse,
-)
+from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.cache import get_conditional_response
 

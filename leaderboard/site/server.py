@@ -31,6 +31,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             # Longer than clients and proxies keep an idle connection, or one that they reuse
             # just as it is closed loses its request.
             "keepalive": 130,
+            "logger_class": "leaderboard.site.server.ServerLog",
             "loglevel": "warning",
             "control_socket_disable": True,
             "when_ready": lambda arbiter: ready(),

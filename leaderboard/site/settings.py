@@ -73,7 +73,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
-    "leaderboard.portal.middleware.secure_cookies",
+    "leaderboard.web.middleware.secure_cookies",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "leaderboard.web.middleware.Common",
     "django.middleware.csrf.CsrfViewMiddleware",

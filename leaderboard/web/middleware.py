@@ -1,4 +1,4 @@
-"""Response headers that keep private answers out of caches, and open the API to other sites."""
+"""Response headers that protect private answers and cookies, and open the API to other sites."""
 
 import re
 from collections.abc import Callable
@@ -44,6 +44,19 @@ def keep_private(request: HttpRequest) -> None:
 
 def is_private(request: HttpRequest) -> bool:
     return _IS_PRIVATE in request.META
+
+
+def secure_cookies(get_response: Handler) -> Handler:
+    """A cookie set over HTTPS never travels without it. Plain HTTP still works, with no setting."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        response = get_response(request)
+        if response.cookies and request.is_secure():
+            for cookie in response.cookies.values():
+                cookie["secure"] = True
+        return response
+
+    return middleware
 
 
 class Common(CommonMiddleware):
