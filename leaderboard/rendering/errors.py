@@ -34,7 +34,7 @@ HEADINGS = {
     HTTPStatus.REQUEST_ENTITY_TOO_LARGE: "Too large",
     HTTPStatus.NOT_FOUND: "Not found",
     HTTPStatus.INTERNAL_SERVER_ERROR: "Something went wrong",
-    HTTPStatus.SERVICE_UNAVAILABLE: "Back in a state",
+    HTTPStatus.SERVICE_UNAVAILABLE: "Back in a moment",
     HTTPStatus.INSUFFICIENT_STORAGE: "No room for the file",
 }
 
@@ -86,7 +86,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
     if isinstance(error, OSError) and request.content_type == "multipart/form-data":
         # A form's files go to the temporary folder before any view sees them.
         return store_unavailable(request, StoreUnavailable(error))
-    message = "The fault is on our side, and has been logged. Please try again in a state."
+    message = "The fault is on our side, and has been logged. Please try again in a moment."
     return _error(request, HTTPStatus.INTERNAL_SERVER_ERROR, message)
 
 
@@ -95,7 +95,7 @@ def database_unavailable(request: HttpRequest, error: Exception) -> HttpResponse
         return _disk_full(request, "The disk of the site's database is full.")
     # Without the error's own text, which may quote a row.
     cause = f"The database cannot be used: {type(error.__cause__ or error).__name__}"
-    message = "The site's database cannot be used just now. Try again in a state."
+    message = "The site's database cannot be used just now. Try again in a moment."
     return _outage(request, HTTPStatus.SERVICE_UNAVAILABLE, message, cause)
 
 

@@ -41,6 +41,25 @@ def test_an_outage_is_not_logged_for_each_visitor(client, caplog, address):
     assert "django.request" not in [record.name for record in caplog.records]
 
 
+@pytest.mark.django_db
+@pytest.mark.parametrize(
+    ("error", "phrases"),
+    [
+        (OperationalError, ["Back in a moment", "Try again in a moment."]),
+        (KeyError, ["Please try again in a moment."]),
+    ],
+)
+def test_a_failed_page_says_to_try_again(client, error, phrases):
+    def fail(*query):
+        raise error
+
+    client.raise_request_exception = False
+    with connection.execute_wrapper(fail):
+        page = client.get("/boards/demo/").text
+    for phrase in phrases:
+        assert phrase in page
+
+
 def test_a_refused_host_is_not_repeated(client, caplog):
     caplog.handler.setFormatter(TextFormatter())
     client.get("/", headers={"Host": f"{MARKER}!"})
