@@ -94,6 +94,8 @@ class ProfileSpec(TomlTable):
     # A folder, from that of the profiles file. Once that is read, only its digest is kept.
     context: Key | None = None
     context_digest: Annotated[Label, AfterValidator(_digest)] | None = None
+    # The SHA-256 of a submitter's own agent, which the site sets when the agent is attached.
+    agent_archive: Annotated[Label, AfterValidator(_digest)] | None = None
     # To say `true` is to say nothing.
     mcp: Annotated[StrictBool | None, AfterValidator(lambda on: None if on else on)] = None
 

@@ -55,13 +55,15 @@ class TokenRequest(HttpRequest):
 
 
 class ApiToken(HttpBearer):
-    def __init__(self, admit: Callable[[HttpRequest, Token], None] | None = None) -> None:
+    def __init__(
+        self, admit: Callable[[HttpRequest, Token], None] | None = None, *, as_runner: bool = False
+    ) -> None:
         """`admit` runs here because ninja reads the form before it calls a view."""
         super().__init__()
-        self._admit = admit
+        self._admit, self._as_runner = admit, as_runner
 
     def authenticate(self, request: HttpRequest, token: str) -> Token:
-        known = tokens.authenticate(token.strip())
+        known = tokens.authenticate(token.strip(), as_runner=self._as_runner)
         if self._admit:
             self._admit(request, known)
         return known
@@ -90,7 +92,7 @@ def _admit(request: HttpRequest, token: Token) -> None:
     """Checks the right to upload before any of the body is read."""
     assert request.resolver_match
     _check_right(token, request.resolver_match.kwargs["slug"])
-    _read_form(request, list(UploadForm.model_fields))
+    read_form(request, list(UploadForm.model_fields))
 
 
 def _responses(successes: dict[int, str], *refusals: int) -> dict[str, Any]:
@@ -166,7 +168,7 @@ def _check_right(token: Token, slug: str) -> None:
     tokens.check_scope(token, suite)
 
 
-def _read_form(request: HttpRequest, fields: Collection[str]) -> None:
+def read_form(request: HttpRequest, fields: Collection[str]) -> None:
     """Refuses unknown fields, since a misspelt `dry_run` must not publish."""
     if "Transfer-Encoding" in request.headers or not request.META.get("CONTENT_LENGTH"):
         cause = "Send the body with a Content-Length, not in chunks."

@@ -11,6 +11,7 @@ from leaderboard.cli.correct import correct
 from leaderboard.cli.export import export
 from leaderboard.cli.ingest import ingest
 from leaderboard.cli.profiles_and_models import model, profile
+from leaderboard.cli.request import request
 from leaderboard.cli.serve import demo, serve, worker
 from leaderboard.cli.suites import suite
 from leaderboard.cli.tokens import token
@@ -49,6 +50,7 @@ commands = SiteCommands(
         ingest,
         model,
         profile,
+        request,
         restore,
         serve,
         suite,

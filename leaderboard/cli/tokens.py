@@ -25,10 +25,20 @@ def token() -> None:
 @click.option(
     "--days", type=click.IntRange(1, 3650), default=365, show_default=True, help="Until it expires."
 )
+@click.option("--runner", is_flag=True, help="For `heldout runner`, and good for nothing else.")
 def create(
-    username: str, slugs: tuple[str, ...], trusted: bool, profiles: tuple[str, ...], days: int
+    username: str,
+    slugs: tuple[str, ...],
+    trusted: bool,
+    profiles: tuple[str, ...],
+    days: int,
+    runner: bool,
 ) -> None:
     """Grant USER the right to upload, and print a token. A missing user is created."""
+    if runner and (trusted or profiles):
+        raise click.UsageError(
+            "--runner gives no right to upload, so it takes no --trusted or --owns."
+        )
     if not storable(username + "".join(slugs + profiles)):
         raise Refused("The user, a suite or a profile holds a character that is not text.")
     start_django()
@@ -42,13 +52,13 @@ def create(
     with transaction.atomic():
         suites = [find_version(slug).suite for slug in slugs]
         user = find_user(username, create=True)
-        for suite in suites:
+        for suite in () if runner else suites:
             grant_access(user, suite, trusted=trusted)
         for profile in profiles:
             set_owner(find_profile(profile), user)
-        text = create_token(user, suites, "Made by the operator", days)
+        text = create_token(user, suites, "Made by the operator", days, is_runner=runner)
     # Anyone may sign up under the name that the operator had in mind for a script.
-    if user.has_usable_password() or user.last_login:
+    if not runner and (user.has_usable_password() or user.last_login):
         warn(
             f"{quoted(user.username)} is an account that someone signed up for. Whoever signs in "
             "to it now has this right too. If you meant another, end the right in the admin."

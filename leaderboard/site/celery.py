@@ -10,7 +10,8 @@ from django.conf import settings
 from django.db import connections
 
 from leaderboard.site.broker import split_tls
-from runs.uploads import jobs, leases
+from runs.leases import retry_seconds
+from runs.uploads import jobs
 
 _address, _tls = split_tls(settings.REDIS_URL)
 app = Celery("heldout", broker=_address)
@@ -43,7 +44,7 @@ class Sweep(bootsteps.StartStopStep):  # type: ignore[misc]
 
     def start(self, consumer: Any) -> None:
         jobs.wake()
-        self._timer = consumer.timer.call_repeatedly(leases.retry_seconds(), jobs.wake)
+        self._timer = consumer.timer.call_repeatedly(retry_seconds(), jobs.wake)
 
     def stop(self, consumer: Any) -> None:
         if self._timer:

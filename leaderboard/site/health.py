@@ -17,7 +17,7 @@ from leaderboard.rendering.errors import public_page
 from leaderboard.site.broker import split_tls
 from leaderboard.web.database import pending_migrations
 from runs.artifacts.storage import store_is_usable
-from runs.uploads import leases
+from runs.leases import UPLOADS
 
 Report = dict[str, Any]
 
@@ -65,7 +65,7 @@ class Readiness:
             # Loading the migrations is slow, and once applied they stay so.
             if self._report.get("pending_migrations") != 0 and (pending := pending_migrations()):
                 return {**UNKNOWN, "pending_migrations": pending}
-            queue = leases.unfinished().aggregate(count=Count("pk"), oldest=Min("created_at"))
+            queue = UPLOADS.unfinished().aggregate(count=Count("pk"), oldest=Min("created_at"))
         except Error:
             with contextlib.suppress(Error):
                 connection.close()

@@ -24,14 +24,17 @@ class Unauthenticated(Refused):
 
 
 @transaction.atomic
-def create_token(user: User, suites: Sequence[Suite], name: str, days: int) -> str:
+def create_token(
+    user: User, suites: Sequence[Suite], name: str, days: int, *, is_runner: bool = False
+) -> str:
     """Returns the token's text, which cannot be recovered later."""
-    for suite in suites:
+    for suite in () if is_runner else suites:
         check_may_upload(user, suite)
     text = MARK + secrets.token_hex(24)
     token = Token.objects.create(
         user=user,
         name=name,
+        is_runner=is_runner,
         prefix=text[: len(MARK) + 6],
         digest=digest_of(text),
         expires_at=timezone.now() + timedelta(days=days),
@@ -44,7 +47,8 @@ def revoke_token(token: Token) -> None:
     Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now())
 
 
-def authenticate(text: str) -> Token:
+def authenticate(text: str, *, as_runner: bool = False) -> Token:
+    """A runner's token is good only `as_runner`, and no other token is."""
     token = Token.objects.filter(digest=digest_of(text)).select_related("user").first()
     now = timezone.now()
     if token is None or not token.user.is_active:
@@ -53,6 +57,10 @@ def authenticate(text: str) -> Token:
         raise Unauthenticated("The token has been revoked.")
     if token.expires_at <= now:
         raise Unauthenticated(f"The token expired on {token.expires_at:%Y-%m-%d}.")
+    if token.is_runner and not as_runner:
+        raise Unauthenticated("This is a runner's token, which only `heldout runner` can use.")
+    if as_runner and not token.is_runner:
+        raise Unauthenticated("A runner needs a token from `heldout token create --runner`.")
     if token.last_used_at is None or now - token.last_used_at > USE_RECORDED_EVERY:
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
     return token

@@ -1,6 +1,7 @@
 from runs.models.access import Grant, Invitation, ProfileRequest, RequestStatus, ShareLink, Token
 from runs.models.catalogue import EntryPrice, ModelCard
 from runs.models.corrections import Dismissal, Effect, SupportingFile
+from runs.models.evaluations import Evaluation, Runner
 from runs.models.journal import JournalLine
 from runs.models.profiles import Profile, ProfileStanding
 from runs.models.results import Attempt, EarlierTotals, Entry, Holding, Redaction, Run
@@ -15,6 +16,7 @@ __all__ = [
     "Effect",
     "Entry",
     "EntryPrice",
+    "Evaluation",
     "Grant",
     "Holding",
     "Invitation",
@@ -27,6 +29,7 @@ __all__ = [
     "Redaction",
     "RequestStatus",
     "Run",
+    "Runner",
     "ShareLink",
     "StoredTrace",
     "SupportingFile",

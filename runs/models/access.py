@@ -59,6 +59,8 @@ class Token(models.Model):
     prefix = models.CharField(max_length=20, editable=False)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     suites = models.ManyToManyField(Suite, related_name="tokens")
+    # If so, it can claim its suites' evaluations and send their results, and nothing else.
+    is_runner = models.BooleanField("for a runner", default=False)
     expires_at = models.DateTimeField()
     revoked_at = models.DateTimeField(null=True, blank=True)
     last_used_at = models.DateTimeField(null=True, blank=True)

@@ -22,6 +22,7 @@ class Profile(models.Model):
     label = models.CharField(max_length=200, null=True, blank=True)  # noqa: DJ001
     # Private, since it would confirm a guess at the context.
     context_digest = models.CharField(max_length=64, null=True, blank=True)  # noqa: DJ001
+    agent_archive = models.CharField(max_length=64, null=True, blank=True)  # noqa: DJ001
     mcp = models.BooleanField("MCP tools", null=True, blank=True)
     fingerprint = models.CharField(max_length=64, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)

@@ -11,6 +11,7 @@ from heldout.faults import Code, Fault, Refused
 from heldout.formats.options import SKIP
 from heldout.ingest.asking import InDoubt
 from heldout.ingest.ledger import Origin
+from runs.models.leases import Leased
 from runs.models.profiles import Profile
 from tasks.models import SuiteVersion
 
@@ -28,7 +29,7 @@ class Artifact(models.Model):
         return self.sha256[:12]
 
 
-class Upload(models.Model):
+class Upload(Leased):
     """One offer of an artifact to a version. The row is also the job that reads it."""
 
     class Status(models.TextChoices):
@@ -95,11 +96,6 @@ class Upload(models.Model):
     withdrawal_declined_at = models.DateTimeField(null=True, blank=True)
     # For the submitter, and not public.
     why_not_withdrawn = models.TextField(blank=True)
-
-    # When a worker may next take it up: at once, after an outage, or when a lease runs out.
-    due_at = models.DateTimeField(default=timezone.now)
-    lease = models.UUIDField(null=True, blank=True, editable=False)
-    tries = models.PositiveSmallIntegerField(default=0)
 
     class Meta:
         indexes = [models.Index(fields=["status", "due_at"], name="uploads_due")]

@@ -11,7 +11,7 @@ from celery import shared_task
 from django.conf import settings
 from django.db import connection
 
-from runs.uploads import leases
+from runs.leases import UPLOADS
 from runs.uploads.processing import process
 
 logger = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ POLL_SECONDS = 1.0
 
 def work_off() -> None:
     """Process uploads until none is due."""
-    while upload := leases.claim_next():
+    while upload := UPLOADS.claim_next():
         process(upload)
         upload.refresh_from_db(fields=["status"])
         logger.info("%s is %s", upload, upload.status)
@@ -36,7 +36,7 @@ def _work_is_done() -> bool:
     """Never raises: what an outage leaves unfinished is taken up again."""
     try:
         work_off()
-        return not leases.unfinished().exists()
+        return not UPLOADS.unfinished().exists()
     except Exception as error:
         logger.warning("Uploads wait after %s", type(error).__name__)
         time.sleep(POLL_SECONDS)

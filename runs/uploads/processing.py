@@ -10,19 +10,19 @@ from heldout.faults import Code, Refused, Unavailable
 from heldout.ingest.additions import grade_ahead
 from heldout.ingest.staging import Stage
 from runs.artifacts.storage import ArtifactGone
+from runs.leases import UPLOADS, LeaseLost
 from runs.ledger.destination import destination_of
 from runs.ledger.proposals import replace_proposals
 from runs.ledger.publishing import NeedsReview, publish, settle
 from runs.models import Upload
 from runs.models.uploads import faults_of, rejection
-from runs.uploads import leases
 from runs.uploads.waiting import propose, reason_for_review, staged
 
 logger = logging.getLogger(__name__)
 
 Status = Upload.Status
 MOST_TRIES = 3
-INTERRUPTIONS = (leases.LeaseLost, Unavailable, OSError, OperationalError, InterfaceError)
+INTERRUPTIONS = (LeaseLost, Unavailable, OSError, OperationalError, InterfaceError)
 CAME_BACK = "It was approved, but the board changed before it could be published."
 NOT_COUNTED = "Nothing was published, and the upload does not count against your quota."
 
@@ -32,7 +32,7 @@ def process(upload: Upload) -> None:
         _ingest_or_reject(upload)
     except INTERRUPTIONS as interruption:
         logger.warning("%s is put back after %s", upload, type(interruption).__name__)
-        leases.put_back(upload)
+        UPLOADS.put_back(upload)
 
 
 def _ingest_or_reject(upload: Upload) -> None:
@@ -42,7 +42,7 @@ def _ingest_or_reject(upload: Upload) -> None:
         return
     was_approved = upload.reviewer is not None
     try:
-        with leases.renewed(upload), staged(upload) as stage:
+        with UPLOADS.renewed(upload), staged(upload) as stage:
             _conclude(upload, stage)
     except Refused as refusal:
         if was_approved and not isinstance(refusal, ArtifactGone):
@@ -68,7 +68,7 @@ def _conclude(upload: Upload, stage: Stage) -> None:
         proposals, counts = propose(upload, stage)
         if upload.dry_run or proposals:
             with transaction.atomic():
-                leases.hold(upload)
+                UPLOADS.hold(upload)
                 replace_proposals(upload, proposals)
                 settle(
                     upload, Status.CHECKED if upload.dry_run else Status.IN_REVIEW, stage, counts
@@ -82,7 +82,7 @@ def _publish(upload: Upload, stage: Stage) -> bool:
     if stage.has_answers:
         grade_ahead(stage, destination_of(upload, stage))
     with suppress(NeedsReview), transaction.atomic():
-        leases.hold(upload)
+        UPLOADS.hold(upload)
         replace_proposals(upload, [])
         publish(upload, stage, actor=upload.reviewer or upload.submitter)
         return True
@@ -92,7 +92,7 @@ def _publish(upload: Upload, stage: Stage) -> bool:
 @transaction.atomic
 def _return_to_review(upload: Upload, refusal: Refused) -> None:
     """The obstacle may pass, as when a version is opened again, so the decision is an admin's."""
-    if leases.leased(upload).update(
+    if UPLOADS.leased(upload).update(
         status=Status.IN_REVIEW,
         reviewer=None,
         why_review=CAME_BACK,
@@ -109,7 +109,7 @@ def _give_up(upload: Upload, why: str) -> None:
 
 @transaction.atomic
 def _reject(upload: Upload, refusal: Refused, *, site_at_fault: bool) -> None:
-    if leases.leased(upload).update(
+    if UPLOADS.leased(upload).update(
         **rejection(refusal),
         site_at_fault=site_at_fault,
         format=upload.format,

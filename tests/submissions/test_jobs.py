@@ -3,8 +3,8 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from runs.artifacts.storage import stored_name
+from runs.leases import UPLOADS
 from runs.models import Attempt, Upload
-from runs.uploads import leases
 from runs.uploads.processing import MOST_TRIES, process
 from tests.factories import offer, outcomes, settled, submit
 
@@ -17,7 +17,7 @@ def let_leases_run_out():
 
 def test_a_leased_upload_is_left_alone_until_its_lease_runs_out(trusted):
     upload = offer(trusted, ROWS).upload
-    assert leases.claim_next() == upload
+    assert UPLOADS.claim_next() == upload
     assert settled(upload).status == "processing"
     let_leases_run_out()
     assert settled(upload).status == "published"
@@ -25,9 +25,9 @@ def test_a_leased_upload_is_left_alone_until_its_lease_runs_out(trusted):
 
 def test_a_worker_that_lost_its_lease_publishes_nothing(trusted):
     upload = offer(trusted, ROWS).upload
-    slow = leases.claim_next()
+    slow = UPLOADS.claim_next()
     let_leases_run_out()
-    successor = leases.claim_next()
+    successor = UPLOADS.claim_next()
     process(slow)
     assert not Attempt.objects.exists()
     process(successor)
@@ -37,7 +37,7 @@ def test_a_worker_that_lost_its_lease_publishes_nothing(trusted):
 def test_an_upload_that_no_worker_survives_is_given_up(trusted):
     upload = offer(trusted, ROWS).upload
     for _ in range(MOST_TRIES):
-        leases.claim_next()
+        UPLOADS.claim_next()
         let_leases_run_out()
     assert (settled(upload).status, upload.site_at_fault) == ("rejected", True)
 

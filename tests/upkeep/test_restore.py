@@ -17,8 +17,8 @@ import runs.migrations
 from runs.access import tokens
 from runs.backup.rows import kept_tables
 from runs.corrections.redaction import purge_artifact
+from runs.leases import UPLOADS
 from runs.models import Artifact, Attempt, Upload
-from runs.uploads import leases
 from tasks.models import Suite
 from tests.factories import PASSWORD, make_profile, offer, publish, settled
 from tests.routes.planting import plant, rows_of
@@ -63,7 +63,7 @@ def saved(django_db_blocker, tmp_path_factory):
         group.permissions.add(Permission.objects.get(codename="view_prompt"))
         planted.users["rival"].groups.add(group)
         offer(planted.users["rival"], rows_of("beta", "failed", "x"), filename="unfinished.jsonl")
-        leases.claim_next()
+        UPLOADS.claim_next()
         succeed("backup", folder / "site.zip")
         shown = {"record": public_record(), "rows": every_row()}
     return SimpleNamespace(file=folder / "site.zip", planted=planted, **shown)
