@@ -6,6 +6,8 @@ from dataclasses import dataclass, fields
 from heldout.faults import Refused, quoted
 
 GIB = 2**30
+# Anyone with an account may attach an agent, and it is copied into each attempt's sandbox.
+MOST_AGENT_BYTES = 50 * 2**20
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,9 @@ from heldout.faults import Refused, quoted
 from heldout.formats.archives.bundles import archive_bundle, is_archive
 from heldout.formats.archives.streams import Slice, buffered, gunzipped
 from heldout.formats.sources import Allowance, Source, Unreadable
-from heldout.limits import Limits
+from heldout.limits import MOST_AGENT_BYTES, Limits
 
 NAME = "The agent's archive"
-# Anyone with an account may send one, and it is copied into each attempt's sandbox.
-MOST_BYTES = 50 * 2**20
 MOST_UNPACKED_BYTES = 200 * 2**20
 MOST_FILES = 20_000
 
@@ -47,8 +45,8 @@ def _files_in(file: IO[bytes]) -> Iterator[dict[str, Source]]:
         unpacked_bytes=min(usual.unpacked_bytes, MOST_UNPACKED_BYTES),
         archive_members=min(usual.archive_members, MOST_FILES),
     )
-    if (size := file.seek(0, 2)) > MOST_BYTES:
-        raise Refused(f"{NAME} is larger than {MOST_BYTES // 2**20} MB.")
+    if (size := file.seek(0, 2)) > MOST_AGENT_BYTES:
+        raise Refused(f"{NAME} is larger than {MOST_AGENT_BYTES // 2**20} MB.")
     whole = Source(NAME, size, partial(_from_start, file, size), Allowance(NAME, limits))
     try:
         if not is_archive(whole := gunzipped(whole)):

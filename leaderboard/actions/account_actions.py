@@ -84,7 +84,7 @@ READY = {
     "Curator": ReadyGroup(
         "keeps the tasks: reads prompts and traces, imports manifests and makes corrections",
         "view_prompt add_suiteversion change_suiteversion change_versiontask change_attempt "
-        "view_upload view_run view_profile view_journalline view_supportingfile "
+        "view_upload view_run view_profile view_journalline view_supportingfile view_evaluation "
         "add_modelcard change_modelcard change_sharelink",
     ),
 }

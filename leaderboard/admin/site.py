@@ -23,6 +23,7 @@ from leaderboard.actions.upload_actions import ASKED_TO_WITHDRAW
 from leaderboard.admin.display import list_url, page_url
 from runs.models import (
     Attempt,
+    Evaluation,
     Grant,
     Invitation,
     JournalLine,
@@ -31,6 +32,7 @@ from runs.models import (
     ProfileRequest,
     RequestStatus,
     Run,
+    Runner,
     ShareLink,
     SupportingFile,
     Token,
@@ -40,6 +42,7 @@ from tasks.models import SuiteVersion, VersionTask
 
 MENU = {
     "Results": (Upload, Run, Attempt, JournalLine),
+    "Evaluations": (Evaluation, Runner),
     "Suites": (SuiteVersion, VersionTask, SupportingFile, ShareLink),
     "Profiles": (Profile, ModelCard, ProfileRequest),
     "People": (Grant, Invitation, Token, User, Group),
@@ -110,9 +113,11 @@ def _queues_for(request: HttpRequest, site: Site) -> list[Queue]:
     in_review = uploads.filter(status=Upload.Status.IN_REVIEW)
     access = Grant.objects.filter(status=RequestStatus.REQUESTED).select_related("user", "suite")
     profiles = ProfileRequest.objects.filter(status=RequestStatus.REQUESTED).select_related("user")
+    evaluations = Evaluation.objects.filter(status=Evaluation.Status.REQUESTED)
     requested = "status__exact=requested"
     queues: list[tuple[str, QuerySet[Any], str, Callable[[Any], str]]] = [
         ("Uploads in review", in_review, "status__exact=in_review", _described),
+        ("Evaluation requests", evaluations, requested, "{0.spec.id}, for {0.requester}".format),
         ("Withdrawal requests", uploads.filter(ASKED_TO_WITHDRAW), "withdrawal=asked", _described),
         ("Access requests", access, requested, "{0.user} to {0.suite}".format),
         ("Profile requests", profiles, requested, "{0}, for {0.user}".format),

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from heldout.faults import counted
-from leaderboard.actions import grading_actions, upload_actions, version_actions
+from leaderboard.actions import evaluation_actions, grading_actions, upload_actions, version_actions
 from leaderboard.actions.action import Action
 from leaderboard.actions.attempt_actions import ATTEMPT_CORRECTIONS
 from leaderboard.actions.browser import menu, menus
@@ -32,6 +32,7 @@ class VersionAdmin(ReadingAdmin):
     row_actions = (
         version_actions.launch_board,
         version_actions.make_secret_link,
+        *evaluation_actions.WAYS_TO_START,
         grading_actions.dismiss,
         grading_actions.show_calibration,
         *corrections,

@@ -2,7 +2,7 @@
 
 from ninja import NinjaAPI, Router
 
-from leaderboard.api import description, problems, runners, uploads
+from leaderboard.api import description, evaluations, problems, runners, uploads
 from leaderboard.pages import board, compare, history, home, profile, task, task_table
 from leaderboard.pages.categories import CATEGORIES
 from leaderboard.pages.outcomes import OUTCOMES
@@ -56,6 +56,7 @@ api = NinjaAPI(
 )
 api.add_router("", _read_only_router())
 api.add_router("", uploads.router)
+api.add_router("", evaluations.router)
 api.add_router("/runner", runners.router)
 api.add_router("", description.router)
 problems.explain_errors(api)

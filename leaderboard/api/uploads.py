@@ -91,7 +91,7 @@ class UploadForm(Schema):
 def _admit(request: HttpRequest, token: Token) -> None:
     """Checks the right to upload before any of the body is read."""
     assert request.resolver_match
-    _check_right(token, request.resolver_match.kwargs["slug"])
+    check_scope(token, find_suite(token, request.resolver_match.kwargs["slug"]))
     read_form(request, list(UploadForm.model_fields))
 
 
@@ -159,13 +159,14 @@ def compare_upload(request: TokenRequest, id: str, against: str = "") -> HttpRes
     return JsonResponse(change, headers={"Cache-Control": PRIVATE})
 
 
-def _check_right(token: Token, slug: str) -> None:
+def find_suite(token: Token, slug: str) -> Suite:
+    """A private suite that is not for this user looks the same as none."""
     is_open = Q(versions__visibility__in=ADDRESSED)
     known = Suite.objects.filter(is_open | Q(pk__in=suites_entrusted_to(token.user)))
     suite = known.filter(slug=slug).first() if storable(slug) else None
     if suite is None:
         raise HttpError(HTTPStatus.NOT_FOUND, "There is no such suite.")
-    tokens.check_scope(token, suite)
+    return suite
 
 
 def read_form(request: HttpRequest, fields: Collection[str]) -> None:

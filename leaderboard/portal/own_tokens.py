@@ -11,8 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
 from leaderboard.portal.private_pages import form_page, page_of, posted, signed_in, was_sent_before
-from runs.access.grants import suites_open_to
-from runs.access.tokens import create_token, revoke_token
+from runs.access.tokens import create_token, revoke_token, suites_for_tokens
 from runs.models import Profile
 
 
@@ -27,7 +26,7 @@ class TokenForm(forms.Form):
 
     def __init__(self, user: User, data: Any = None) -> None:
         super().__init__(data)
-        self.open_suites = suites_open_to(user)
+        self.open_suites = suites_for_tokens(user)
         self.fields["suites"] = forms.ModelMultipleChoiceField(
             self.open_suites,
             to_field_name="slug",

@@ -7,7 +7,14 @@ from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponseBase
 from django.urls import URLPattern, URLResolver, include, path
 
-from leaderboard.portal import own_profiles, own_tokens, own_uploads, submit, upload_rights
+from leaderboard.portal import (
+    own_evaluations,
+    own_profiles,
+    own_tokens,
+    own_uploads,
+    submit,
+    upload_rights,
+)
 from leaderboard.portal.private_pages import View, private
 
 
@@ -38,6 +45,7 @@ _ACCOUNTS = [
     ),
 ]
 
+_EVALUATION = "submit/evaluations/<uuid:public_id>"
 _UPLOAD = "submit/uploads/<uuid:public_id>"
 
 urlpatterns: list[URLPattern | URLResolver] = [
@@ -53,6 +61,11 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path(f"{_UPLOAD}/retry/", own_uploads.retry, name="upload_retry"),
     path(f"{_UPLOAD}/withdraw/", own_uploads.withdraw, name="upload_withdraw"),
     path(f"{_UPLOAD}/artifact", own_uploads.artifact, name="upload_artifact"),
+    path("submit/evaluations/", own_evaluations.evaluation_list, name="evaluations"),
+    path("submit/evaluations/new/", own_evaluations.ask, name="evaluation_request"),
+    path(f"{_EVALUATION}/", own_evaluations.evaluation_page, name="evaluation"),
+    path(f"{_EVALUATION}/status", own_evaluations.evaluation_status, name="evaluation_status"),
+    path(f"{_EVALUATION}/cancel/", own_evaluations.cancel, name="evaluation_cancel"),
     path("submit/tokens/", own_tokens.tokens, name="tokens"),
     path("submit/tokens/<int:token_id>/revoke/", own_tokens.revoke, name="token_revoke"),
     path("submit/profiles/", own_profiles.own_profiles, name="own_profiles"),

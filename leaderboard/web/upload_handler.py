@@ -7,7 +7,7 @@ from django.core.files.uploadhandler import TemporaryFileUploadHandler
 from django.http import HttpRequest
 
 from heldout.disk import temporary_root
-from heldout.limits import Limits
+from heldout.limits import MOST_AGENT_BYTES, Limits
 from runs.access.grants import suites_open_to
 
 # Room in a request for all that is not the file: the other fields, and the multipart framing.
@@ -25,6 +25,13 @@ class NotASubmitter(TooLarge):
         RequestDataTooBig.__init__(self, cause)
 
 
+class AgentTooLarge(TooLarge):
+    def __init__(self) -> None:
+        RequestDataTooBig.__init__(
+            self, f"The agent is larger than {MOST_AGENT_BYTES // 2**20} MB."
+        )
+
+
 class CountingUploadHandler(TemporaryFileUploadHandler):
     """Guards every route: the CSRF middleware reads a form before any view can refuse it."""
 
@@ -37,9 +44,12 @@ class CountingUploadHandler(TemporaryFileUploadHandler):
     def handle_raw_input(
         self, input_data: Any, META: Any, content_length: int, *rest: Any, **named: Any
     ) -> None:
-        if content_length > FORM_BYTES and not (self._admitted or self._sender_may_upload()):
-            raise NotASubmitter
         self._limits = Limits.from_environment()
+        if self._brings_an_agent():
+            if content_length > MOST_AGENT_BYTES + FORM_BYTES:
+                raise AgentTooLarge
+        elif content_length > FORM_BYTES and not (self._admitted or self._sender_may_upload()):
+            raise NotASubmitter
         if content_length > self._limits.upload_bytes + FORM_BYTES:
             raise TooLarge(self._limits)
 
@@ -56,6 +66,13 @@ class CountingUploadHandler(TemporaryFileUploadHandler):
             self.file.close()
             raise TooLarge(self._limits)
         return super().receive_data_chunk(raw_data, start)
+
+    def _brings_an_agent(self) -> bool:
+        """Anyone with an account may attach one, in the browser or with a token."""
+        route = getattr(getattr(self.request, "resolver_match", None), "view_name", "")
+        if route == "evaluation_request":
+            return bool(self.request and self.request.user.is_authenticated)
+        return route == "api:evaluations" and hasattr(self.request, "auth")
 
     def _sender_may_upload(self) -> bool:
         user = getattr(self.request, "user", None)

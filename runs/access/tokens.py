@@ -6,12 +6,13 @@ from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from heldout.faults import Refused
-from runs.access.grants import Forbidden, check_may_upload, digest_of
+from runs.access.grants import Forbidden, check_may_upload, digest_of, suites_open_to
 from runs.models import Token
-from tasks.models import Suite
+from tasks.models import Suite, SuiteVersion
 
 # Lets secret scanners recognise a leaked token.
 MARK = "heldout_"
@@ -23,12 +24,18 @@ class Unauthenticated(Refused):
     """The token identifies nobody."""
 
 
+def suites_for_tokens(user: User) -> QuerySet[Suite]:
+    """Those that the user may upload to, and those of which anyone may ask for an evaluation."""
+    public = SuiteVersion.objects.filter(visibility="public", is_open=True).values("suite")
+    return Suite.objects.filter(Q(pk__in=suites_open_to(user)) | Q(pk__in=public)).order_by("slug")
+
+
 @transaction.atomic
 def create_token(
     user: User, suites: Sequence[Suite], name: str, days: int, *, is_runner: bool = False
 ) -> str:
     """Returns the token's text, which cannot be recovered later."""
-    for suite in () if is_runner else suites:
+    for suite in () if is_runner else set(suites) - set(suites_for_tokens(user)):
         check_may_upload(user, suite)
     text = MARK + secrets.token_hex(24)
     token = Token.objects.create(
@@ -66,7 +73,12 @@ def authenticate(text: str, *, as_runner: bool = False) -> Token:
     return token
 
 
-def check_scope(token: Token, suite: Suite) -> None:
+def check_suite(token: Token, suite: Suite) -> None:
     if not token.suites.filter(pk=suite.pk).exists():
         raise Forbidden(f"The token is not for the suite {suite}.")
+
+
+def check_scope(token: Token, suite: Suite) -> None:
+    """For uploads, which need a right as well."""
+    check_suite(token, suite)
     check_may_upload(token.user, suite)

@@ -4,12 +4,14 @@ import hashlib
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
 
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import Error, transaction
+from django.db.models import ProtectedError
 
 from heldout.faults import Code, Refused, Unavailable
 from heldout.whole_files import whole_file
@@ -127,6 +129,13 @@ def save_artifact(artifact: Artifact, file: IO[bytes] | None) -> None:
     Artifact.objects.get_or_create(sha256=artifact.sha256, defaults={"size": artifact.size})
     if file:
         store_bytes(artifact, file)
+
+
+def forget_if_unused(artifact: Artifact) -> None:
+    """Deletes it, unless a row still refers to it. Call this in a transaction."""
+    with suppress(ProtectedError):
+        Artifact.objects.filter(pk=artifact.pk, purged_at=None).delete()
+        transaction.on_commit(partial(_discard, artifact), robust=True)
 
 
 def check_not_purged(sha256: str) -> None:

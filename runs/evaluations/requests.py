@@ -18,7 +18,7 @@ from heldout.suites.profiles import ProfileSpec, refuse_credentials
 from runs import journal
 from runs.access.grants import Forbidden
 from runs.access.visibility import profiles_hidden_from, suites_entrusted_to
-from runs.artifacts.storage import describe_artifact, save_artifact, stored_ahead
+from runs.artifacts.storage import describe_artifact, forget_if_unused, save_artifact, stored_ahead
 from runs.evaluations.standing import plan_of
 from runs.models import Evaluation, Profile, ProfileStanding
 from runs.profiles.registry import register_profiles
@@ -128,7 +128,12 @@ def cancel(evaluation: Evaluation, reason: str = "") -> None:
 
 def _close(evaluation: Evaluation, status: Status, reason: str) -> None:
     evaluation.status, evaluation.reason, evaluation.ended_at = status, reason, timezone.now()
-    evaluation.save(update_fields=["status", "reason", "ended_at"])
+    # An agent that never became a profile is not kept, or anyone could fill the store.
+    unused = evaluation.agent if evaluation.profile is None else None
+    evaluation.agent = None if unused else evaluation.agent
+    evaluation.save(update_fields=["status", "reason", "ended_at", "agent"])
+    if unused:
+        forget_if_unused(unused)
 
 
 def _locked(evaluation: Evaluation, *expected: Status) -> Evaluation:

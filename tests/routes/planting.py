@@ -12,6 +12,7 @@ from runs.access import grants, tokens
 from runs.corrections.attempts import rule_on_answer, void_attempt
 from runs.corrections.keys import change_keys
 from runs.corrections.terms import retire_task
+from runs.evaluations import requests as evaluations
 from runs.models import Attempt
 from runs.profiles import requests as profile_requests
 from runs.profiles.registry import register_profiles
@@ -161,7 +162,10 @@ def plant(**rules):
     wish = ProfileSpec(id=f"{MARKER}-wish", model=f"{MARKER}-model")
     profile_requests.request_profile(submitter, wish)
 
+    evaluation = evaluations.ask(submitter, version, "beta").evaluation
+
     return SimpleNamespace(
+        version=version,
         users=users,
         tokens={
             role: tokens.create_token(user, [suite], f"{MARKER}-token" * (user == submitter), 1)
@@ -173,6 +177,7 @@ def plant(**rules):
             "task_id": "02",
             "public_id": waiting.public_id,
             "id": waiting.public_id,
+            "evaluation": evaluation.public_id,
             "run_id": published.runs.get().pk,
             "other_run_id": attempts[1].run_id,
             "position": 1,

@@ -52,6 +52,9 @@ ROLES = ("visitor", "submitter", "rival", "admin")
 LOGIN = "login"
 _ATTEMPT = "runs/<int:run_id>/attempts/<int:position>"
 _UPLOAD = "submit/uploads/<uuid:public_id>"
+_EVALUATION = "submit/evaluations/<uuid:public_id>"
+_STEPS = ("agent", "progress", "release", "results")
+RUNNER = ["api/v1/runner/claim", *(f"api/v1/runner/evaluations/<id>/{step}" for step in _STEPS)]
 
 # A method, and then the answer to each role. The token is the submitter's, and so is the upload,
 # which is in review and so cannot be tried again or withdrawn.
@@ -60,6 +63,16 @@ PRIVATE = {
     "api/v1/uploads/<id>": ("GET", 401, 200, 404, 200),
     # The site grades the upload's answers.
     "api/v1/uploads/<id>/compare": ("GET", 401, 403, 404, 403),
+    "api/v1/boards/<slug>/evaluations": ("GET", 401, 200, 200, 200),
+    "api/v1/evaluations/<id>": ("GET", 401, 200, 404, 200),
+    "api/v1/evaluations/<id>/cancel": ("POST", 401, 200, 404, 200),
+    # Only a runner's token opens these.
+    **dict.fromkeys(RUNNER, ("POST", 401, 401, 401, 401)),
+    "submit/evaluations/": ("GET", LOGIN, 200, 200, 200),
+    "submit/evaluations/new/": ("GET", LOGIN, 200, 200, 200),
+    f"{_EVALUATION}/": ("GET", LOGIN, 200, 404, 200),
+    f"{_EVALUATION}/status": ("GET", LOGIN, 200, 404, 200),
+    f"{_EVALUATION}/cancel/": ("POST", LOGIN, 302, 404, 404),
     "boards/<slug>/quality/": ("GET", LOGIN, 404, 404, 200),
     # Anyone but the owner is sent on to the task's public page.
     "boards/<slug>/tasks/<task_id>/attempts/": ("GET", 302, 302, 302, 200),
@@ -113,6 +126,8 @@ def admin_routes():
 
 def address_of(route, arguments):
     path = re.sub(r"\(\?P(<\w+>)[^)]*\)", r"\1", route).replace("^", "").replace("$", "")
+    if "evaluations/<" in route:
+        arguments = arguments | dict.fromkeys(["id", "public_id"], arguments["evaluation"])
     is_pair = route.endswith(("<slug>/compare", "/plan"))
     path += "?a=alpha&b=beta" if is_pair else "?" * (route in PUBLIC)
     path += "?against=alpha" * route.endswith("<id>/compare")
