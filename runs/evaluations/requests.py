@@ -89,7 +89,7 @@ def ask(
 @transaction.atomic
 def start(actor: User | None, version: SuiteVersion, profile: Profile, **terms: Any) -> Evaluation:
     """Queues one that is already approved. `terms` are fields, such as `repeats` and `budget`."""
-    journal.lock_version(version.pk)
+    version = journal.lock_version(version.pk)
     evaluation = Evaluation(
         version=version, profile=profile, requester=actor, status=Status.APPROVED, **terms
     )
