@@ -32,7 +32,7 @@ class EvaluationAdmin(ReadingAdmin):
     list_select_related = ("version__suite", "requester", "profile", "upload", "runner")
     ordering = ("-pk",)
     fields = (
-        *("profile", "model", "harness", "its_settings", "instructions", "agent_digest"),
+        *("profile", "its_model", "harness", "its_settings", "instructions", "agent_digest"),
         *("repeats", "again", "runner", "upload", "created_at", "started_at", "ended_at"),
     )
 
@@ -69,7 +69,8 @@ class EvaluationAdmin(ReadingAdmin):
     def cost(self, row: Evaluation) -> str:
         return NOTHING if row.spent is None else dollars(row.spent)
 
-    def model(self, row: Evaluation) -> str:
+    @admin.display(description="model")
+    def its_model(self, row: Evaluation) -> str:
         return f"{row.spec.model}, from {row.spec.provider or 'no stated provider'}"
 
     def harness(self, row: Evaluation) -> str:

@@ -91,7 +91,7 @@ def create_evaluation(request: TokenRequest, slug: str) -> HttpResponse:
         raise Refused("The suite has no such version that takes requests.")
     if bool(given.profile) == bool(given.new_profile):
         raise Refused("Give either `profile` or `new_profile`.")
-    profile = given.profile or check_document(given.new_profile, ProfileSpec, "`new_profile`")
+    profile = given.profile or check_document(given.new_profile or {}, ProfileSpec, "`new_profile`")
     agent = cast(IO[bytes] | None, request.FILES.get("agent"))
     evaluation, repeated = requests.ask(user, version, profile, given.repeats, agent)
     response = _respond(_document(evaluation), HTTPStatus.OK if repeated else HTTPStatus.CREATED)
