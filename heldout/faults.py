@@ -159,6 +159,11 @@ def quoted(value: object) -> str:
     return repr(text if len(text) <= QUOTED_LENGTH else text[:QUOTED_LENGTH] + "…")
 
 
+def escaped(text: str) -> str:
+    """Keeps a file's control characters away from the terminal."""
+    return text if text.isprintable() else repr(text)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 

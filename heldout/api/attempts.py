@@ -8,11 +8,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from heldout.faults import read_file
 from heldout.formats.native.fields import native_row
 from heldout.formats.options import Options
 from heldout.suites.file_totals import counted_attempts, lone_checker
-from heldout.suites.manifest import Manifest, load_manifest
+from heldout.suites.manifest import manifest_at
 from heldout.suites.terms import SuiteTerms
 
 __all__ = ["Attempt", "ResultWarning", "read"]
@@ -112,10 +111,6 @@ def reading_options(task: str, scorer: str, scale: float | str, columns: Columns
     chosen = (columns or {}).items()
     listed = {to: [names] if isinstance(names, str) else list(names) for to, names in chosen}
     return Options(task=task, scorer=scorer, scale=str(scale), columns=listed)
-
-
-def manifest_at(path: AnyPath) -> Manifest:
-    return load_manifest(read_file(Path(path)), os.fspath(path))
 
 
 def warn_caller(messages: Iterable[str]) -> None:

@@ -8,7 +8,7 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from heldout.api.attempts import AnyPath, Columns, manifest_at, reading_options, warn_caller
+from heldout.api.attempts import AnyPath, Columns, reading_options, warn_caller
 from heldout.api.remote import RemoteBoard
 from heldout.boards import notation, wording
 from heldout.boards.analysis.change import check_coverage
@@ -16,9 +16,9 @@ from heldout.boards.analysis.compare import Comparison, compare_profiles
 from heldout.boards.assemble import BoardParts, assemble_board
 from heldout.boards.document import ROW_COLUMNS, BoardDocument, BoardRow, board_document, flattened
 from heldout.boards.model_cards import price_for, with_details
-from heldout.faults import Refused, read_file
+from heldout.faults import Refused, escaped, read_file
 from heldout.ingest.local import LocalSuite
-from heldout.suites.manifest import ATTEMPT_RULES, AttemptRule
+from heldout.suites.manifest import ATTEMPT_RULES, AttemptRule, manifest_at
 from heldout.suites.model_cards import ModelSpec, load_models
 from heldout.suites.profiles import read_profiles
 
@@ -75,9 +75,7 @@ class Leaderboard:
         return pandas.DataFrame(map(flattened, self.rows), columns=ROW_COLUMNS)
 
     def __repr__(self) -> str:
-        table = [
-            [text if text.isprintable() else repr(text) for text in row] for row in self._table()
-        ]
+        table = [list(map(escaped, row)) for row in self._table()]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         lines = (
             "  ".join(

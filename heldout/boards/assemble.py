@@ -1,7 +1,7 @@
 """Makes a Board from per-cell totals, whether they come from a site's database or from files."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from typing import Protocol
 
@@ -112,13 +112,5 @@ def assemble_board(
 
 
 def public_rules(rules: Rules, attempts: AttemptRule | None) -> PublicRules:
-    return PublicRules(
-        metric=rules.metric,
-        attempts=attempts or rules.attempts,
-        best_of=rules.best_of,
-        ungraded=rules.ungraded,
-        missing=rules.missing,
-        min_coverage=rules.min_coverage,
-        pass_threshold=rules.pass_threshold,
-        per_task=rules.per_task,
-    )
+    shown = {each.name: getattr(rules, each.name) for each in fields(PublicRules)}
+    return replace(PublicRules(**shown), attempts=attempts or rules.attempts)

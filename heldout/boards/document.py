@@ -150,41 +150,17 @@ def board_document(board: Board) -> BoardDocument:
 
 
 def board_row(row: Row) -> BoardRow:
-    return BoardRow(
-        profile=row.profile.id,
-        model=row.profile.model,
-        provider=row.profile.provider,
-        harness=row.profile.harness,
-        harness_version=row.profile.harness_version,
-        reviewer=row.profile.reviewer,
-        retired=row.profile.retired,
-        rank=row.rank,
-        rank_range=row.rank_range,
-        rate=row.rate,
-        interval=row.interval,
-        effective_n=row.effective_n,
-        floor=row.floor,
-        tasks=row.tasks,
-        failed=row.failed,
+    derived = {
         **row.figures,
-        submitters=list(row.provenance.submitters),
-        runs=row.provenance.runs,
-        verified_runs=row.provenance.verified_runs,
-        verification=row.provenance.verification,
-        owner_runs=row.provenance.owner_runs,
-        mixed_conditions=row.provenance.mixed_conditions,
-        name=row.profile.model_name,
-        organisation=row.profile.organisation,
-        released=row.profile.released,
-        url=row.profile.url,
-        label=row.profile.label,
-        open_weights=row.profile.open_weights,
-        estimated_cost_usd=row.estimated_cost_usd,
-        attempts_with_estimate=row.attempts_with_estimate,
-        price=row.price,
-        tokens_per_attempt=row.tokens.per_attempt,
-        cost_per_attempt=row.cost_with_estimates.per_attempt,
-    )
+        "profile": row.profile.id,
+        "name": row.profile.model_name,
+        "verification": row.provenance.verification,
+        "attempts_with_estimate": row.attempts_with_estimate,
+        "tokens_per_attempt": row.tokens.per_attempt,
+        "cost_per_attempt": row.cost_with_estimates.per_attempt,
+    }
+    # As above, only the fields that `BoardRow` declares are taken.
+    return BoardRow.model_validate(vars(row.profile) | vars(row.provenance) | vars(row) | derived)
 
 
 # The columns that a field of several values takes up in a flat table.

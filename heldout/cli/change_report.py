@@ -7,7 +7,7 @@ from heldout.boards import notation
 from heldout.boards.analysis.change import Change
 from heldout.boards.analysis.compare import DifferingTask, DifferingTasks
 from heldout.boards.wording import clipped
-from heldout.faults import counted
+from heldout.faults import counted, escaped
 
 # These keep the Markdown under the 65,536 characters of a comment on GitHub.
 MOST_IN_MARKDOWN, LONGEST_NAME = 80, 120
@@ -27,7 +27,7 @@ def report(change: Change, form: str) -> str:
 
 def _text(change: Change) -> Iterator[str]:
     yield f"{_headline(change)}."
-    yield from _findings(change, _printable)
+    yield from _findings(change, escaped)
     table = [("", "Old", "New"), *_figures(change)]
     first, second, third = (max(map(len, column)) for column in zip(*table, strict=True))
     yield ""
@@ -36,7 +36,7 @@ def _text(change: Change) -> Iterator[str]:
     for heading, found in _flipped(change):
         yield from ("", f"{heading}:")
         # The name comes last, since CI systems take some beginnings of a line for commands.
-        yield from (f"  {_flip(task, change)}  {_printable(task.task)}" for task in found.tasks)
+        yield from (f"  {_flip(task, change)}  {escaped(task.task)}" for task in found.tasks)
         if rest := found.total - len(found.tasks):
             yield f"  and {rest:,} more"
 
@@ -120,12 +120,8 @@ def _metric(change: Change) -> str:
     return "Mean score" if change.metric == "score" else "Pass rate"
 
 
-def _printable(text: str) -> str:
-    return text if text.isprintable() else repr(text)
-
-
 def _code(text: str) -> str:
     """In a code span nothing is markup, a link or a mention. Its fence outruns any inside it."""
-    text = clipped(_printable(text), LONGEST_NAME)
+    text = clipped(escaped(text), LONGEST_NAME)
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"

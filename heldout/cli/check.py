@@ -15,11 +15,11 @@ from heldout.cli.common import (
     suite_file_option,
     warn,
 )
-from heldout.faults import counted, read_file
+from heldout.faults import counted, escaped
 from heldout.formats.options import Options
 from heldout.formats.records import Outcome
 from heldout.suites.file_totals import SUMMED, FileTotals, check_file
-from heldout.suites.manifest import load_manifest
+from heldout.suites.manifest import manifest_at
 from heldout.suites.terms import SuiteTerms
 
 OUTCOMES = (Outcome.PASSED, Outcome.FAILED, Outcome.UNGRADED)
@@ -41,7 +41,7 @@ def check(
     if as_json and list_tasks:
         raise click.UsageError("--json and --list-tasks cannot be used together.")
     options = Options(**given).for_path(path)
-    manifest = load_manifest(read_file(suite_file), str(suite_file)) if suite_file else None
+    manifest = manifest_at(suite_file) if suite_file else None
     terms = SuiteTerms.of_manifest(manifest) if manifest else SuiteTerms(is_known=False)
     with progress_bar("Reading") as progress:
         totals = check_file(path, click.format_filename(path), terms, options, progress)
@@ -74,7 +74,7 @@ def _report(totals: FileTotals) -> Iterator[str]:
     )
     yield ""
     rows = [
-        (_printable(name) or "(not named)", *(f"{counts[outcome]:,}" for outcome in OUTCOMES))
+        (escaped(name) or "(not named)", *(f"{counts[outcome]:,}" for outcome in OUTCOMES))
         for name, counts in totals.outcomes.items()
     ]
     if len(rows) > 1:
@@ -98,11 +98,6 @@ def _sum(totals: FileTotals, measure: str) -> str:
     return shown
 
 
-def _printable(text: str) -> str:
-    """Keeps a file's control characters away from the terminal."""
-    return text if text.isprintable() else repr(text)
-
-
 def _manifest(totals: FileTotals, path: Path) -> Iterator[str]:
     slug = "-".join(re.findall(r"[a-z0-9]+", path.stem.lower()))[:100] or "my-suite"
     yield f"slug = {_toml_text(slug)}"
@@ -114,5 +109,5 @@ def _manifest(totals: FileTotals, path: Path) -> Iterator[str]:
 
 
 def _toml_text(text: str) -> str:
-    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
-    return '"' + "".join(c if c.isprintable() else f"\\U{ord(c):08X}" for c in escaped) + '"'
+    inner = text.replace("\\", "\\\\").replace('"', '\\"')
+    return '"' + "".join(c if c.isprintable() else f"\\U{ord(c):08X}" for c in inner) + '"'

@@ -16,15 +16,16 @@ from heldout.formats.scales import parse_scale
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 # Existence is ours to check: a missing file is refused input, not wrong usage.
-artifact_argument = click.argument("path", type=click.Path(path_type=Path, readable=False))
-file_argument = click.argument("file", type=click.Path(path_type=Path, readable=False))
+ANY_PATH = click.Path(path_type=Path, readable=False)
+artifact_argument = click.argument("path", type=ANY_PATH)
+file_argument = click.argument("file", type=ANY_PATH)
 suite_option = click.option("--suite", "slug", required=True, metavar="SLUG", help="The suite.")
 version_option = click.option(
     "--suite-version", "version", metavar="VERSION", help="Its version; by default the newest."
 )
 suite_file_option = click.option(
     "--suite-file",
-    type=click.Path(path_type=Path, readable=False),
+    type=ANY_PATH,
     metavar="FILE",
     callback=lambda _context, _option, path: path and _manifest_file(path),
     help="The manifest, or the folder, of the suite that the results are for.",

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from heldout.cli import common
-from heldout.faults import read_file
 from heldout.formats.options import Options
 
 if TYPE_CHECKING:
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
 
 REGRESSION = 3
 
-_results = click.Path(path_type=Path, readable=False)
 format_option = click.option(
     "--format",
     "form",
@@ -27,8 +25,8 @@ format_option = click.option(
 
 
 @click.command()
-@click.argument("new", type=_results)
-@click.argument("old", type=_results)
+@click.argument("new", type=common.ANY_PATH)
+@click.argument("old", type=common.ANY_PATH)
 @common.suite_file_option
 @format_option
 @click.option("--show-keys", is_flag=True, help="In Markdown, name tasks by their private keys.")
@@ -47,12 +45,12 @@ def compare(
 ) -> None:
     """Compare two result files task by task. Exits 3 if NEW is clearly worse than OLD."""
     from heldout.ingest.comparing import ResultFile, compare_files, without_keys
-    from heldout.suites.manifest import load_manifest
+    from heldout.suites.manifest import manifest_at
 
     # A pull request and its logs may have readers who are not to know the keys.
     hide_keys = form == "markdown" and not show_keys
     with without_keys("The manifest") if hide_keys else nullcontext():
-        manifest = load_manifest(read_file(suite_file), str(suite_file)) if suite_file else None
+        manifest = manifest_at(suite_file) if suite_file else None
     change = compare_files(
         ResultFile(new, click.format_filename(new), new_profile),
         ResultFile(old, click.format_filename(old), old_profile),

@@ -13,13 +13,13 @@ import click
 from heldout import formats
 from heldout.cli import common
 from heldout.disk import temporary_file, writing_to
-from heldout.faults import Refused, read_file
+from heldout.faults import Refused
 from heldout.formats.converting import local_reading
 from heldout.formats.native.fields import write_native
 from heldout.formats.options import SKIP, Options
 from heldout.formats.reading import Reading
 from heldout.formats.records import Configuration, Record
-from heldout.suites.manifest import load_manifest
+from heldout.suites.manifest import manifest_at
 from heldout.whole_files import whole_file
 
 
@@ -28,7 +28,7 @@ from heldout.whole_files import whole_file
 @click.option(
     "-o",
     "--output",
-    type=click.Path(path_type=Path, readable=False),
+    type=common.ANY_PATH,
     metavar="FILE",
     help="Where to write the rows; by default, stdout.",
 )
@@ -41,7 +41,7 @@ def convert(path: Path, output: Path | None, suite_file: Path | None, **given: A
         with common.progress_bar("Reading") as progress:
             reading = local_reading(click.format_filename(path), options, progress)
             if suite_file:
-                manifest = load_manifest(read_file(suite_file), str(suite_file))
+                manifest = manifest_at(suite_file)
                 reading.roster = [spec.key for spec in manifest.tasks]
                 reading.transcripts = any(spec.answers for spec in manifest.tasks)
             write_native(_relabelled(path, options, reading), rows)

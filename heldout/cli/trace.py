@@ -1,7 +1,6 @@
 """`heldout trace`: what an agent did at one task, with no server and no database."""
 
 import json
-from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -94,11 +93,8 @@ def _described(record: Record, found: Trace) -> dict[str, Any]:
 
 
 def _heading(record: Record) -> str:
-    def parts() -> Iterator[str]:
-        yield record.task
-        yield record.configuration.name
-        yield f"attempt {record.attempt}" if record.attempt else ""
-        why = record.reason if _outcome(record) is Outcome.UNGRADED else record.cause
-        yield _outcome(record).word + (f" ({why.word})" if why else "")
-
-    return ", ".join(filter(None, parts()))
+    outcome = _outcome(record)
+    why = record.reason if outcome is Outcome.UNGRADED else record.cause
+    attempt = f"attempt {record.attempt}" if record.attempt else ""
+    result = outcome.word + (f" ({why.word})" if why else "")
+    return ", ".join(filter(None, (record.task, record.configuration.name, attempt, result)))

@@ -47,26 +47,20 @@ def packed(path: Path) -> Iterator[Path]:
 
 
 def _pack(folder: Path, scratch: Path) -> Path:
-    archive = scratch / (folder.name or "root")
-    members = {
-        Path(archive.name, file.relative_to(folder)).as_posix(): file for file in _in(folder)
-    }
+    archive, members = scratch / (folder.name or "root"), {}
+    for file in walk(folder):
+        # A link may lead out of the folder.
+        if file.is_file() and not file.is_symlink():
+            name = Path(archive.name, file.relative_to(folder)).as_posix()
+            members[name] = file.stat().st_size, partial(io.FileIO, file)
     if not members:
         raise Refused(f"{folder} holds no files.")
-    sized = {
-        name: (file.stat().st_size, partial(io.FileIO, file)) for name, file in members.items()
-    }
-    _write(archive, sized)
+    _write(archive, members)
     return archive
 
 
 def pack_sources(sources: Iterable[Source], archive: Path) -> None:
     _write(archive, {source.name: (source.size, source.open) for source in sources})
-
-
-def _in(folder: Path) -> Iterator[Path]:
-    """A link may lead out of the folder."""
-    return (path for path in walk(folder) if path.is_file() and not path.is_symlink())
 
 
 def _write(archive: Path, members: Mapping[str, tuple[int, Callable[[], IO[bytes]]]]) -> None:

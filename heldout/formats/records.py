@@ -142,18 +142,13 @@ class Record:
         return Outcome.PASSED if self.score >= pass_threshold - 1e-9 else Outcome.FAILED
 
 
-class Counted(NamedTuple):
-    """As in a record: input includes cache reads and writes, and output includes thinking."""
-
-    sent: int
-    written: int
-
-
-def by_total(sent: int, written: int, total: int, *, cache: int, thinking: int) -> Counted | None:
-    """The reading of a provider's counts that adds up to its total, if one does."""
+def by_total(
+    sent: int, written: int, total: int, *, cache: int, thinking: int
+) -> tuple[int, int] | None:
+    """Input and output as a record counts them, if some reading adds up to the provider's total."""
     for more_sent, more_written in ((0, 0), (cache, 0), (0, thinking), (cache, thinking)):
         if sent + more_sent + written + more_written == total:
-            return Counted(sent + more_sent, written + more_written)
+            return sent + more_sent, written + more_written
     return None
 
 

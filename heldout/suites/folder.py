@@ -13,7 +13,13 @@ from heldout.decoding import encoding_of
 from heldout.faults import Fault, Faults, Refused, quoted, read_file
 from heldout.suites import harbor_task
 from heldout.suites.environment import Environment, environment_of, leads_outside
-from heldout.suites.manifest import Manifest, RunTable, TaskSpec, load_manifest, task_place
+from heldout.suites.manifest import (
+    Manifest,
+    RunTable,
+    TaskSpec,
+    manifest_at,
+    task_place,
+)
 
 MANIFEST = "suite.toml"
 # A change to these changes every task.
@@ -28,7 +34,7 @@ def manifest_file(path: Path) -> Path:
 def read_manifest(path: Path) -> Manifest:
     """From a manifest or its folder, with the prompts that are in the tasks' folders."""
     file = manifest_file(path)
-    manifest = load_manifest(read_file(file), str(file))
+    manifest = manifest_at(file)
     if not (file.parent / "tasks").is_dir():
         return manifest
     faults, tasks = Faults(), []

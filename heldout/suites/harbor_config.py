@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from heldout.formats.harnesses.shapes import Lenient
+from heldout.formats.harnesses.shapes import Maybe
 from heldout.suites.documents import Label, Text, TomlTable
 
 MAIN_SERVICE = "main"
@@ -168,7 +168,7 @@ class HarborConfig(TomlTable):
     # It has a meaning only beside `steps`.
     multi_step_reward_strategy: str | None = None
     # All that is kept of [metadata].
-    category: Annotated[Label | None, Lenient] = None
+    category: Maybe[Label] = None
 
     @model_validator(mode="before")
     @classmethod

@@ -83,8 +83,7 @@ class HarborTask:
 
     @property
     def _verifier_may_connect(self) -> bool:
-        verifier = self.config.verifier
-        return verifier.is_online((verifier.environment or self.config.environment).allows_network)
+        return self.config.verifier.is_online(self.verifier_table.allows_network)
 
     @cached_property
     def environment(self) -> Environment:
@@ -161,10 +160,6 @@ class HarborTask:
 
     def faults(self) -> Iterator[tuple[str, str]]:
         """Each with the key or the file that it is about."""
-        yield from self._manifest_faults()
-        yield from self._file_faults()
-
-    def _manifest_faults(self) -> Iterator[tuple[str, str]]:
         spec = self.spec
         for name in spec.model_dump(include=set(_NATIVE_KEYS), exclude_defaults=True):
             yield name, "cannot be used with a task in Harbor's format"
@@ -181,6 +176,7 @@ class HarborTask:
         for name, value in spec.variables.items():
             if mask_text(value) != value:
                 yield f"variables.{name}", "looks like a credential, and would be in every log"
+        yield from self._file_faults()
 
     def _file_faults(self) -> Iterator[tuple[str, str]]:
         folder = self.folder
@@ -202,7 +198,7 @@ class HarborTask:
             yield "trajectory.json", "Heldout does not support a conversation to go on from"
         if not self.spec.prompt.strip():
             yield INSTRUCTION, "is missing or empty"
-        if not (self.environment.has_image or self.environment.compose):
+        if not self.environment.has_image:
             yield "environment/Dockerfile", f"is missing, and {CONFIG} names no docker_image"
         if not (self.has_tests_in_image or (folder / "tests/test.sh").is_file()):
             yield "tests/test.sh", "is missing"

@@ -1,14 +1,16 @@
 """The suite manifest: a version's description, counting rules and tasks."""
 
 import datetime
+import os
 import re
 from datetime import date
 from decimal import Decimal
+from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt
 
-from heldout.faults import Faults, Refused, quoted
+from heldout.faults import Faults, Refused, quoted, read_file
 from heldout.limits import Limits
 from heldout.suites.calibration import EXPECTED, Verdict
 from heldout.suites.documents import Key, Label, Name, Text, TomlTable, load_document
@@ -199,6 +201,10 @@ def load_manifest(content: bytes, subject: str = "The manifest") -> Manifest:
         faults.add("rules", "answer_key", f"no task has an answer named {quoted(name)}")
     faults.refuse_if_any(subject)
     return manifest
+
+
+def manifest_at(path: str | os.PathLike[str]) -> Manifest:
+    return load_manifest(read_file(Path(path)), os.fspath(path))
 
 
 def task_place(index: int) -> str:

@@ -20,9 +20,8 @@ def native_trace(value: object) -> Trace | None:
         return None
     whole = table(value)
     listed = tables(whole.get("steps", whole.get("messages")) if whole else value)
-    changes = changes_of(
-        **{name: table(whole.get("changes")).get(name) for name in ("diff", "records")}
-    )
+    changed = table(whole.get("changes"))
+    changes = changes_of(changed.get("diff"), changed.get("records"))
     if not listed and not changes and whole.keys().isdisjoint({"answer", "grader_output"}):
         return trace_of(steps_of([{"content": as_text(value)}]))
     steps = steps_of(listed)

@@ -29,7 +29,7 @@ BESIDE_THE_POINT = (Cause.ASKED_FIRST, Cause.TIMEOUT, Cause.TOOL_USE, Cause.GRAD
 @dataclass
 class Calibrated:
     # How many of the version's tasks now stand each way.
-    standings: dict[str, int] = field(default_factory=dict)
+    standings: Counter[str] = field(default_factory=Counter)
     pending: int = 0
     # None if nothing changed.
     revision: int | None = None
@@ -37,7 +37,7 @@ class Calibrated:
 
     @property
     def summary(self) -> str:
-        found = Counter(self.standings)
+        found = self.standings
         change = "Nothing changed" if self.revision is None else f"Revision {self.revision}"
         pending = f" {self.pending:,} stay off the board." if self.pending else ""
         return (
@@ -103,8 +103,7 @@ def _store(
                 source.keep(line, purpose)
             done.revision = revision
     for use in current.values():
-        found = calibration_status(use.calibration, use.shown)
-        done.standings[found] = done.standings.get(found, 0) + 1
+        done.standings[calibration_status(use.calibration, use.shown)] += 1
         done.pending += use.status == VersionTask.Status.PENDING
     done.warnings += [each for source in sources.values() for each in source.reading.warnings]
     return done

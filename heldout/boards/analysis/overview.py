@@ -114,16 +114,7 @@ def overview_of(boards: Sequence[Summary], models: Collection[str] = ()) -> Over
     used = [board for board in boards if any(board.slug in own for own in found.values())]
     shared = [board.slug for board in used if all(board.slug in own for own in found.values())]
     return Overview(
-        suites=[
-            OverviewSuite(
-                slug=b.slug,
-                title=b.title,
-                version=b.version,
-                revision=b.revision,
-                metric=b.rules.metric,
-            )
-            for b in used
-        ],
+        suites=[OverviewSuite.model_validate(vars(b) | {"metric": b.rules.metric}) for b in used],
         shared_suites=shared,
         rows=sorted((_row(own, shared) for own in found.values()), key=_order),
     )

@@ -45,14 +45,13 @@ class Progress(BoardView):
 
 
 def tradeoffs_of(board: Board) -> Tradeoffs:
-    tokenless = [row.breakdown.tokenless_failures for row in board.rows]
-    measured = {name: _usage_of_rows(board, name, tokenless) for name in USAGES}
+    measured = {name: _usage_of_rows(board, name) for name in USAGES}
     rows = [
         TradeoffRow(
             **rated(row),
             interval=row.interval,
             attempts=row.attempts,
-            tokenless_failures=tokenless[index],
+            tokenless_failures=row.breakdown.tokenless_failures,
             **{name: measured[name][index] for name in USAGES},
         )
         for index, row in enumerate(board.rows)
@@ -77,9 +76,9 @@ def progress_of(board: Board) -> Progress:
     return Progress(**view_of(board), rows=rows)
 
 
-def _usage_of_rows(board: Board, name: str, tokenless: list[int]) -> list[AttemptUsage]:
+def _usage_of_rows(board: Board, name: str) -> list[AttemptUsage]:
     usages: list[Usage] = [getattr(row, name) for row in board.rows]
-    caveats = list(map(_caveats, board.rows, usages, tokenless))
+    caveats = list(map(_caveats, board.rows, usages))
     sound = [
         row.rank is not None and not found for row, found in zip(board.rows, caveats, strict=True)
     ]
@@ -97,7 +96,8 @@ def _usage_of_rows(board: Board, name: str, tokenless: list[int]) -> list[Attemp
     ]
 
 
-def _caveats(row: Row, usage: Usage, tokenless: int) -> list[Caveat]:
+def _caveats(row: Row, usage: Usage) -> list[Caveat]:
+    tokenless = row.breakdown.tokenless_failures
     applies: dict[Caveat, bool] = {
         "partly_captured": usage.is_partial,
         # An attempt that never reached the model pulls time and cost down too.

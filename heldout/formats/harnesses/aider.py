@@ -16,9 +16,9 @@ from heldout.formats.harnesses.companions import text_beside
 from heldout.formats.harnesses.documents import load
 from heldout.formats.harnesses.runs import (
     as_label,
-    compare_headline,
+    attempt_id,
+    compare_if_ungraded,
     finish_run,
-    short_hash,
     with_conditions,
 )
 from heldout.formats.harnesses.shapes import Amount, Count, Label, Present, Shape, Text
@@ -33,7 +33,6 @@ _RESULTS, _HISTORY = ".aider.results.json", ".aider.chat.history.md"
 # Between a language's folder and its exercises, in the polyglot benchmark.
 _BETWEEN = ("exercises", "practice")
 _SCORER = "pass_rate_"
-_ID_DIGITS = 32
 # How the history marks what the user wrote, and what Aider itself did.
 _MARKS = {"#### ": "user", "> ": "system"}
 # Aider's own messages end in two spaces. That on tokens and cost may have an unmarked line.
@@ -89,10 +88,8 @@ def read(sources: Sequence[Source], reading: Reading) -> Iterator[Record]:
     for exercises in runs.values():
         _describe(exercises)
         records = [exercise.record for exercise in exercises]
-        if any(record.outcome is Outcome.UNGRADED for record in records):
-            rate = sum(record.outcome is Outcome.PASSED for record in records) / len(records)
-            why = "Aider counts an exercise that crashed as failed, and here it is ungraded"
-            compare_headline(reading, records, rate, why)
+        why = "Aider counts an exercise that crashed as failed, and here it is ungraded"
+        compare_if_ungraded(reading, records, why)
         yield from finish_run(records)
 
 
@@ -122,7 +119,7 @@ def _record(source: Source, result: Result, tries: int | None) -> Record:
     language, label = (as_label(text) for text in (language, "".join(run[-1:])))
     task = "/".join(filter(None, (language, as_label(name))))
     record = Record(source.name, task, run=label, category=language or None)
-    record.id = short_hash([label, task, result.duration], _ID_DIGITS)
+    record.id = attempt_id(label, task, result.duration)
     if outcomes := result.tests_outcomes[:tries]:
         record.outcome = Outcome.PASSED if outcomes[-1] else Outcome.FAILED
     else:

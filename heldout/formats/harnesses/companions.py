@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from heldout.formats.archives.streams import gunzipped
+from heldout.formats.harnesses.documents import Header, load
 from heldout.formats.sources import Source, Unreadable
 from heldout.traces.model import LONGEST_TEXT
 
@@ -22,3 +23,12 @@ def text_beside(source: Source, name: str) -> str | None:
                 text = stream.read(LONGEST_TEXT - 100).decode(errors="replace")
                 return text + "\n[The rest is left out]" * bool(stream.read(1))
     return None
+
+
+def load_beside(source: Source, shape: type[Header], name: str, *elsewhere: str) -> Header:
+    """The shape's defaults if the file is not there."""
+    try:
+        found = companion(source, name, *elsewhere)
+        return load(found, shape) if found else shape()
+    except Unreadable as stop:
+        raise stop.at(f"its {name}") from None

@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import Field, StrictBool
 
@@ -12,7 +12,8 @@ from heldout.faults import first_of, quoted
 from heldout.formats.format import Format, one_by_one
 from heldout.formats.harnesses.documents import JsonFile
 from heldout.formats.harnesses.runs import (
-    compare_headline,
+    attempt_id,
+    compare_if_ungraded,
     configuration,
     finish_run,
     number_repeats,
@@ -24,7 +25,7 @@ from heldout.formats.harnesses.shapes import (
     Count,
     Facts,
     Label,
-    Lenient,
+    Maybe,
     Present,
     Settings,
     Shape,
@@ -43,13 +44,13 @@ _LISTS = {"testCases": "test case", "conversationalTestCases": "conversation"}
 _WRAPPER = "testRunData"
 # Given to a case that has no name, by its place in the run.
 _UNNAMED = re.compile(r"(conversational_)?test_case_\w{1,10}")
-_KEY_DIGITS, _ID_DIGITS, _SHOWN_NAMES = 16, 32, 10
+_KEY_DIGITS, _SHOWN_NAMES = 16, 10
 
 
 class Metric(Shape):
     name: Label = None
     success: StrictBool | None = None
-    score: Annotated[float | None, Lenient] = None
+    score: Maybe[float] = None
     error: Present = False
     # Such a metric decides nothing.
     flaky: bool = False
@@ -65,12 +66,12 @@ class Case(Shape):
     input: Any = None
     expected: Any = Field(None, alias="expectedOutput")
     scenario: Any = None
-    turns: Annotated[list[Turn] | None, Lenient] = None
+    turns: Maybe[list[Turn]] = None
     success: StrictBool | None = None
     metrics: list[Metric] | None = Field(None, alias="metricsData")
     expectations: Present = Field(False, alias="expectationsData")
     classifications: Present = False
-    tools: Annotated[list[Shape | str] | None, Lenient] = Field(None, alias="toolsCalled")
+    tools: Maybe[list[Shape | str]] = Field(None, alias="toolsCalled")
     input_tokens: Count = Field(None, alias="inputTokenCount")
     output_tokens: Count = Field(None, alias="outputTokenCount")
     cost: Amount = Field(None, alias="tokenCost")
@@ -138,13 +139,12 @@ def read(source: Source, reading: Reading) -> Iterator[Record]:
             record.task = f"{record.task}/{digest}"
     number_repeats(records)
     # DeepEval saves a run in several files, and gives it no ID.
-    identity = short_hash([run.seconds, marks, [r.outcome for r in records]], _ID_DIGITS)
+    identity = short_hash([run.seconds, marks, [r.outcome for r in records]], 32)
     for record in records:
-        record.id = short_hash([identity, record.task, record.attempt], _ID_DIGITS)
-    if any(record.outcome is Outcome.UNGRADED for record in records) and not reading.scorer:
-        rate = sum(record.outcome is Outcome.PASSED for record in records) / len(records)
+        record.id = attempt_id(identity, record.task, record.attempt)
+    if not reading.scorer:
         why = "DeepEval counts a metric's error as a failure, and here it is ungraded"
-        compare_headline(reading, records, rate, why)
+        compare_if_ungraded(reading, records, why)
     return finish_run(records)
 
 

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar
+from typing import Any
 
-from pydantic import Field, TypeAdapter, ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from heldout.formats.format import Format
 from heldout.formats.harnesses.agents import agent_configuration
@@ -12,21 +12,23 @@ from heldout.formats.harnesses.documents import JsonFile, load
 from heldout.formats.harnesses.many_files import set_by_set
 from heldout.formats.harnesses.runs import (
     as_label,
+    attempt_id,
     compare_headline,
     set_score,
-    short_hash,
     with_conditions,
 )
 from heldout.formats.harnesses.shapes import (
+    KEY,
     Amount,
     Count,
     Fold,
     Key,
     Label,
-    Lenient,
+    Maybe,
     Repeat,
     Settings,
     Shape,
+    Text,
     Timestamp,
     WithTranscript,
 )
@@ -38,9 +40,7 @@ from heldout.traces.model import Trace, table, tables
 from heldout.traces.steps import last_reply, steps_of, trace_of
 
 _RAW = "raw_eval_results"
-_KEY: TypeAdapter[str] = TypeAdapter(Key)
 _PATH = ["raw_logging_results"]
-_ID_DIGITS = 32
 # Their simulated user's calls are logged as if they were the agent's.
 _WITH_USER = ("taubench", "colbench")
 
@@ -58,9 +58,9 @@ class Entry(Shape):
     score: Amount = None
     reward: Amount = None
     success_rate: Amount = None
-    raised: Annotated[str | None, Lenient] = None
-    tasks: Annotated[list[Key] | None, Lenient] = None
-    variations: Annotated[list[Variation] | None, Lenient] = None
+    raised: Text = None
+    tasks: Maybe[list[Key]] = None
+    variations: Maybe[list[Variation]] = None
 
     @model_validator(mode="before")
     @classmethod
@@ -108,7 +108,7 @@ def _by_scores(entries: dict[str, Entry], reading: Reading) -> list[Record]:
     for number, (key, entry) in enumerate(entries.items(), 1):
         place = f"{_RAW}, task {number}"
         try:
-            task = _KEY.validate_python(key)
+            task = KEY.validate_python(key)
         except ValidationError:
             raise Unreadable(place, "has no usable task ID") from None
         given = (entry.success_rate, entry.reward, entry.score)
@@ -144,10 +144,10 @@ class Usage(Shape):
 
     prompt_tokens: Count = None
     completion_tokens: Count = None
-    prompt_tokens_details: Annotated[Details | None, Lenient] = None
+    prompt_tokens_details: Maybe[Details] = None
     input_tokens: Count = None
     output_tokens: Count = None
-    input_tokens_details: Annotated[Details | None, Lenient] = None
+    input_tokens_details: Maybe[Details] = None
     cache_read_input_tokens: Count = None
     cache_creation_input_tokens: Count = None
 
@@ -171,12 +171,12 @@ class Usage(Shape):
 
 class Reply(Shape):
     id: Label = None
-    usage: Annotated[Usage | None, Lenient] = None
+    usage: Maybe[Usage] = None
     ended_at: Timestamp = None
 
 
 class Length(Fold):
-    item: ClassVar[type[Shape]] = Shape
+    item = Shape
 
     count: int = 0
 
@@ -193,10 +193,10 @@ class Attributes(Shape):
 
 
 class Call(Attributes):
-    attributes: Annotated[Attributes | None, Lenient] = None
-    inputs: Annotated[Request | None, Lenient] = None
-    output: Annotated[Reply | None, Lenient] = None
-    call_metadata: Annotated[list[Reply] | None, Lenient] = None
+    attributes: Maybe[Attributes] = None
+    inputs: Maybe[Request] = None
+    output: Maybe[Reply] = None
+    call_metadata: Maybe[list[Reply]] = None
 
 
 class TracedCall(Call, WithTranscript):
@@ -256,7 +256,7 @@ class Config(Shape):
     benchmark_name: Label = None
     run_id: Label = None
     agent_args: Settings = None
-    prompt_sensitivity: Annotated[bool | None, Lenient] = None
+    prompt_sensitivity: Maybe[bool] = None
 
 
 class Latency(Shape):
@@ -270,13 +270,13 @@ class Results(Shape):
     # ReplicatorBench's name for them.
     passed_tasks: list[Key] | None = None
     failed_tasks: list[Key] | None = None
-    latencies: Annotated[dict[str, Latency] | None, Lenient] = None
+    latencies: Maybe[dict[str, Latency]] = None
 
 
 class Upload(Shape):
     config: Config
     results: Results
-    wall_clock_times: Annotated[dict[str, Amount] | None, Lenient] = None
+    wall_clock_times: Maybe[dict[str, Amount]] = None
 
 
 def recognise(source: Source) -> bool:
@@ -295,7 +295,7 @@ def read(source: Source, reading: Reading) -> tuple[str, list[Record]]:
         record.configuration, record.run = described, config.run_id or ""
         if config.run_id:
             own = [record.task, record.attempt] if record.attempt else [record.task]
-            record.id = short_hash([benchmark, config.run_id, *own], _ID_DIGITS)
+            record.id = attempt_id(benchmark, config.run_id, *own)
     # Times and calls are logged by task, so those of a prompt's variations cannot be told apart.
     whole = [record for record in records if not record.attempt]
     for record in whole:

@@ -10,15 +10,15 @@ from pydantic import Field
 
 from heldout.faults import first_of, quoted
 from heldout.formats.format import Format
-from heldout.formats.harnesses.companions import companion
-from heldout.formats.harnesses.documents import json_rows, load
+from heldout.formats.harnesses.companions import load_beside
+from heldout.formats.harnesses.documents import json_rows
 from heldout.formats.harnesses.many_files import set_by_set
 from heldout.formats.harnesses.runs import compare_headline, configuration, set_score, stated
 from heldout.formats.harnesses.shapes import (
     Count,
     Facts,
     Label,
-    Lenient,
+    Maybe,
     Shape,
     Text,
     WithNumbers,
@@ -57,7 +57,7 @@ class Sample(WithNumbers):
     doc_id: Annotated[int, Field(ge=0, le=10**12)]
     doc: Facts = None
     filter: Label = None
-    metrics: Annotated[list[str] | None, Lenient] = None
+    metrics: Maybe[list[str]] = None
 
     @property
     def values(self) -> dict[str, float]:
@@ -77,11 +77,11 @@ class Run(Shape):
 class Summary(Shape):
     model_name: Text = None
     lm_eval_version: Label = None
-    config: Annotated[Run | None, Lenient] = None
-    shots: Annotated[dict[str, Count] | None, Lenient] = Field(None, alias="n-shot")
+    config: Maybe[Run] = None
+    shots: Maybe[dict[str, Count]] = Field(None, alias="n-shot")
     system_instruction_sha: Label = None
     chat_template_sha: Label = None
-    results: Annotated[dict[str, WithNumbers] | None, Lenient] = None
+    results: Maybe[dict[str, WithNumbers]] = None
 
     @property
     def described(self) -> Configuration:
@@ -124,7 +124,7 @@ def read(source: Source, reading: Reading) -> tuple[str, list[Record]]:
         return "", []
     named = _SAMPLES.fullmatch(source.path.name)
     task = "".join(filter(str.isprintable, named[1])).strip() if named else ""
-    summary = _summary(source, named[2]) if named else Summary()
+    summary = load_beside(source, Summary, f"results_{named[2]}.json") if named else Summary()
     rows = _rows(source, reading, task)
     chosen = _choose(list(dict.fromkeys(name for _, values in rows for name in values)), reading)
     described, records = summary.described, []
@@ -137,15 +137,6 @@ def read(source: Source, reading: Reading) -> tuple[str, list[Record]]:
         why = "it averages partial scores, or more samples than were sent"
         compare_headline(reading, records, own.numbers.get(str(chosen)), why)
     return task, records
-
-
-def _summary(source: Source, date: str) -> Summary:
-    name = f"results_{date}.json"
-    try:
-        found = companion(source, name)
-        return load(found, Summary) if found else Summary()
-    except Unreadable as stop:
-        raise stop.at(f"its {name}") from None
 
 
 def _rows(source: Source, reading: Reading, task: str) -> list[tuple[Record, dict[Score, float]]]:

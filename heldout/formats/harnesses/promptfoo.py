@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import Field, StrictBool
 
@@ -28,7 +28,7 @@ from heldout.formats.harnesses.shapes import (
     Count,
     Facts,
     Label,
-    Lenient,
+    Maybe,
     Present,
     Repeat,
     Settings,
@@ -77,15 +77,15 @@ class Tokens(Shape):
     prompt: Count = None
     completion: Count = None
     total: Count = None
-    details: Annotated[Details | None, Lenient] = Field(None, alias="completionDetails")
+    details: Maybe[Details] = Field(None, alias="completionDetails")
 
 
 class Response(Shape):
     output: Any = None
     error: Present = False
-    cached: Annotated[bool | None, Lenient] = None
+    cached: Maybe[bool] = None
     cost: Amount = None
-    tokens: Annotated[Tokens | None, Lenient] = Field(None, alias="tokenUsage")
+    tokens: Maybe[Tokens] = Field(None, alias="tokenUsage")
 
 
 class Case(Shape):
@@ -101,17 +101,17 @@ class Assertion(Shape):
 
 
 class Marks(Shape):
-    grader_error: Annotated[bool | None, Lenient] = Field(None, alias="graderError")
+    grader_error: Maybe[bool] = Field(None, alias="graderError")
 
 
 class Check(Shape):
     """An assertion's result. That of a set of them has parts, which are listed beside it too."""
 
-    passed: Annotated[bool | None, Lenient] = Field(None, alias="pass")
+    passed: Maybe[bool] = Field(None, alias="pass")
     reason: Text = None
-    assertion: Annotated[Assertion | None, Lenient] = None
-    metadata: Annotated[Marks | None, Lenient] = None
-    parts: Annotated[list["Check | None"] | None, Lenient] = Field(None, alias="componentResults")
+    assertion: Maybe[Assertion] = None
+    metadata: Maybe[Marks] = None
+    parts: Maybe[list["Check | None"]] = Field(None, alias="componentResults")
 
     def failures(self) -> Iterator["Check"]:
         if not self.passed:
@@ -132,14 +132,14 @@ class Row(Shape):
     score: Amount = None
     failure: Count = Field(None, alias="failureReason")
     error: Any = None
-    grading: Annotated[Check | None, Lenient] = Field(None, alias="gradingResult")
+    grading: Maybe[Check] = Field(None, alias="gradingResult")
     case: Case | None = Field(None, alias="testCase")
     vars: Any = None
-    provider: Annotated[Provider | str | None, Lenient] = None
-    prompt: Annotated[Prompt | None, Lenient] = None
+    provider: Maybe[Provider | str] = None
+    prompt: Maybe[Prompt] = None
     column: Count = Field(None, alias="promptIdx")
     repeat: Repeat = Field(None, alias="repeatIndex")
-    response: Annotated[Response | None, Lenient] = None
+    response: Maybe[Response] = None
     cost: Amount = None
     milliseconds: Amount = Field(None, alias="latencyMs")
 
@@ -157,13 +157,13 @@ class ProviderSettings(Provider):
 
 
 class Config(Shape):
-    providers: Annotated[list[ProviderSettings | str] | None, Lenient] = None
+    providers: Maybe[list[ProviderSettings | str]] = None
 
 
 class Header(Shape):
-    config: Annotated[Config | None, Lenient] = None
+    config: Maybe[Config] = None
     eval_id: Label = Field(None, alias="evalId")
-    metadata: Annotated[Metadata | None, Lenient] = None
+    metadata: Maybe[Metadata] = None
 
 
 class Column(NamedTuple):

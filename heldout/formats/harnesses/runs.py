@@ -30,6 +30,7 @@ _ZERO_IF_UNKNOWN = (
     "wall_seconds",
     "turns",
 )
+OUTCOMES = {True: Outcome.PASSED, False: Outcome.FAILED, None: Outcome.UNGRADED}
 _SHORT_HASH = 8
 _SECRET = re.compile(
     r"(api_?key|[_-]key(_id)?|token|secret|password|credentials?|authorization)$", re.IGNORECASE
@@ -88,6 +89,11 @@ def short_hash(value: object, length: int = _SHORT_HASH) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:length]
 
 
+def attempt_id(*identity: object) -> str:
+    """For a harness that gives none. It is a hash, so a message that quotes it names no task."""
+    return short_hash(identity, 32)
+
+
 def finish_run(records: Sequence[Record]) -> Iterator[Record]:
     """Settle the usage of one run's attempts, and give the run a label if it has none."""
     by_configuration = defaultdict(list)
@@ -95,7 +101,9 @@ def finish_run(records: Sequence[Record]) -> Iterator[Record]:
         by_configuration[record.configuration].append(record)
     for own in by_configuration.values():
         for field in _ZERO_IF_UNKNOWN:
-            _forget_if_zero_throughout(own, field)
+            if not any(getattr(record, field) for record in own):
+                for record in own:
+                    setattr(record, field, None)
         label = content_label(own)
         for record in own:
             _settle(record)
@@ -151,10 +159,11 @@ def compare_headline(
     reading.warn(f"{subject} reports {headline:.1%}, and {rate}: {why}.")
 
 
-def _forget_if_zero_throughout(records: Sequence[Record], field: str) -> None:
-    if not any(getattr(record, field) for record in records):
-        for record in records:
-            setattr(record, field, None)
+def compare_if_ungraded(reading: Reading, records: Sequence[Record], why: str) -> None:
+    """For a harness that states no rate, and whose own would count the ungraded as failed."""
+    if any(record.outcome is Outcome.UNGRADED for record in records):
+        rate = sum(record.outcome is Outcome.PASSED for record in records) / len(records)
+        compare_headline(reading, records, rate, why)
 
 
 def _settle(record: Record) -> None:

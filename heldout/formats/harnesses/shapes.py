@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -11,6 +11,7 @@ from pydantic import (
     ConfigDict,
     Field,
     StringConstraints,
+    TypeAdapter,
     ValidationError,
     ValidatorFunctionWrapHandler,
     WrapValidator,
@@ -23,6 +24,8 @@ from heldout.formats.records import (
     MAX_LABEL_LENGTH,
     MAX_MEASURE,
 )
+
+_Part = TypeVar("_Part")
 
 
 class Shape(BaseModel):
@@ -92,20 +95,21 @@ def _at_most(longest: int) -> StringConstraints:
 _AS_TEXT, _NO_NUL = BeforeValidator(_number_as_text), AfterValidator(_without_nul)
 
 # Marks a part that a result can do without: where it makes no sense, it is unknown.
-Lenient = WrapValidator(_or_unknown)
+Maybe = Annotated[_Part | None, WrapValidator(_or_unknown)]
 # Marks a value of which only its presence matters, such as an error's text.
 Present = Annotated[bool, BeforeValidator(lambda value: value is not None)]
 
 Key = Annotated[str, _at_most(MAX_KEY_LENGTH), _AS_TEXT, _NO_NUL]
-Label = Annotated[Annotated[str, _at_most(MAX_LABEL_LENGTH), _AS_TEXT, _NO_NUL] | None, Lenient]
-Count = Annotated[Annotated[int, Field(ge=0, le=MAX_MEASURE)] | None, Lenient]
-Repeat = Annotated[Annotated[int, Field(ge=0, lt=MAX_ATTEMPT_NUMBER)] | None, Lenient]
-Amount = Annotated[Annotated[float, Field(ge=0, le=MAX_MEASURE)] | None, Lenient]
+KEY: TypeAdapter[str] = TypeAdapter(Key)
+Label = Maybe[Annotated[str, _at_most(MAX_LABEL_LENGTH), _AS_TEXT, _NO_NUL]]
+Count = Maybe[Annotated[int, Field(ge=0, le=MAX_MEASURE)]]
+Repeat = Maybe[Annotated[int, Field(ge=0, lt=MAX_ATTEMPT_NUMBER)]]
+Amount = Maybe[Annotated[float, Field(ge=0, le=MAX_MEASURE)]]
 # An ISO 8601 time as seconds since 1970. No zone means UTC.
 Timestamp = Annotated[float | None, BeforeValidator(_seconds_since_1970)]
-Text = Annotated[str | None, Lenient]
+Text = Maybe[str]
 # Only ever hashed.
-Settings = Annotated[dict[str, Any] | None, Lenient]
+Settings = Maybe[dict[str, Any]]
 
 
 class TaskMetadata(Shape):
@@ -117,7 +121,7 @@ class TaskMetadata(Shape):
     domain: Label = None
 
 
-Facts = Annotated[TaskMetadata | None, Lenient]
+Facts = Maybe[TaskMetadata]
 
 
 def category_of(facts: TaskMetadata | None) -> str | None:

@@ -1,10 +1,10 @@
 """What tau-bench and tau2-bench share: rewards, and conversations with a simulated user."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from pydantic import Field
 
-from heldout.formats.harnesses.shapes import Count, Fold, Label, Lenient, Shape
+from heldout.formats.harnesses.shapes import Count, Fold, Label, Maybe, Shape
 from heldout.formats.records import Outcome, Reason, Record
 from heldout.traces.model import Trace, tables
 from heldout.traces.steps import last_reply, steps_of, trace_of
@@ -21,14 +21,14 @@ class Usage(Shape):
 
 class Message(Shape):
     role: Label = None
-    usage: Annotated[Usage | None, Lenient] = None
-    tool_calls: Annotated[list[Shape] | None, Lenient] = None
+    usage: Maybe[Usage] = None
+    tool_calls: Maybe[list[Shape]] = None
 
 
 class Messages(Fold):
     """The agent's side. The user's messages carry the simulator's usage."""
 
-    item: ClassVar[type[Shape]] = Message
+    item = Message
 
     seen: bool = False
     turns: int = 0

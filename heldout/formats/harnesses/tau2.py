@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, ClassVar
+from typing import Any
 
 from pydantic import Field
 
@@ -16,7 +16,7 @@ from heldout.formats.harnesses.shapes import (
     Fold,
     Key,
     Label,
-    Lenient,
+    Maybe,
     Repeat,
     Shape,
     Timestamp,
@@ -44,7 +44,7 @@ class Tick(Shape):
 
 
 class Ticks(Fold):
-    item: ClassVar[type[Shape]] = Tick
+    item = Tick
 
     chunks: Messages = Field(default_factory=Messages)
 
@@ -79,7 +79,7 @@ class TracedSimulation(Simulation, WithTranscript):
 class Agent(Shape):
     implementation: Label = None
     llm: Label = None
-    llm_args: Annotated[dict[str, Any] | None, Lenient] = None
+    llm_args: Maybe[dict[str, Any]] = None
 
 
 class Voice(Shape):
@@ -93,11 +93,11 @@ class Environment(Shape):
 
 class Info(Shape):
     environment_info: Environment
-    agent_info: Annotated[Agent | None, Lenient] = None
-    audio_native_config: Annotated[Voice | None, Lenient] = None
+    agent_info: Maybe[Agent] = None
+    audio_native_config: Maybe[Voice] = None
     retrieval_config: Label = None
     git_commit: Label = None
-    user_info: Annotated[Agent | None, Lenient] = None
+    user_info: Maybe[Agent] = None
     max_steps: Count = None
     max_errors: Count = None
 

@@ -1,15 +1,14 @@
 """The first tau-bench's results: a list of trials, which names no model and no cost."""
 
 from collections.abc import Iterator
-from typing import Annotated
 
 from pydantic import Field
 
 from heldout.formats.format import Format
 from heldout.formats.harnesses.documents import JsonFile
 from heldout.formats.harnesses.many_files import each_once
-from heldout.formats.harnesses.runs import compare_headline, configuration, finish_run
-from heldout.formats.harnesses.shapes import Key, Lenient, Present, Repeat, Shape, WithTranscript
+from heldout.formats.harnesses.runs import compare_if_ungraded, configuration, finish_run
+from heldout.formats.harnesses.shapes import Key, Maybe, Present, Repeat, Shape, WithTranscript
 from heldout.formats.harnesses.tau import Messages, Reward, grade, tau_trace
 from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
@@ -28,7 +27,7 @@ class Trial(Shape):
     task_id: Key
     reward: Reward
     trial: Repeat = None
-    info: Annotated[Info | None, Lenient] = None
+    info: Maybe[Info] = None
     traj: Messages = Field(default_factory=Messages)
 
 
@@ -52,10 +51,8 @@ def read(source: Source, reading: Reading) -> Iterator[Record]:
             info = table(trial.raw["info"])
             grading = info.get("reward_info") or info.get("traceback") or info.get("error")
             reading.attach(records[-1], tau_trace(trial.raw["traj"], grading))
-    if any(record.outcome is Outcome.UNGRADED for record in records):
-        rate = sum(record.outcome is Outcome.PASSED for record in records) / len(records)
-        why = "tau-bench counts a trial that crashed as failed, and here it is ungraded"
-        compare_headline(reading, records, rate, why)
+    why = "tau-bench counts a trial that crashed as failed, and here it is ungraded"
+    compare_if_ungraded(reading, records, why)
     return finish_run(records)
 
 

@@ -13,14 +13,14 @@ from heldout.formats.harnesses.agents import (
     warn_of_oracle,
     why_headline_differs,
 )
-from heldout.formats.harnesses.companions import companion
+from heldout.formats.harnesses.companions import load_beside
 from heldout.formats.harnesses.documents import JsonFile, load
-from heldout.formats.harnesses.runs import compare_headline, finish_run, refined
+from heldout.formats.harnesses.runs import OUTCOMES, compare_headline, finish_run, refined
 from heldout.formats.harnesses.shapes import Amount, Count, Key, Label, Settings, Shape, Timestamp
 from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
-from heldout.formats.records import Cause, Configuration, Outcome, Reason, Record
-from heldout.formats.sources import Source, Unreadable
+from heldout.formats.records import Cause, Configuration, Reason, Record
+from heldout.formats.sources import Source
 
 _METADATA = "run_metadata.json"
 # The metadata of a trial that is sent without its run's results is two folders up.
@@ -29,7 +29,6 @@ _TRIAL_KEYS = {"trial_name", "is_resolved", "failure_mode", "parser_results"}
 # A trial's name is its task, its repeat and, in later releases, its run.
 _REPEAT_AND_RUN = re.compile(r"\.([1-9][0-9]{0,7})-of-[0-9]+(?:\.\s*(.+))?\Z")
 _JSON_LINES = re.compile(rb"\}\r?\n\{")
-_OUTCOMES = {True: Outcome.PASSED, False: Outcome.FAILED, None: Outcome.UNGRADED}
 _REASONS = {
     "agent_timeout": Reason.BUDGET,
     "context_length_exceeded": Reason.BUDGET,
@@ -85,7 +84,7 @@ def recognise(source: Source) -> bool:
 
 
 def read(source: Source, reading: Reading) -> Iterator[Record]:
-    metadata = _metadata(source)
+    metadata = load_beside(source, Metadata, *_METADATA_PLACES)
     if _is_run(source):
         document = JsonFile(source, reading, Totals)
         rows = document.rows(["results"], Trial, "trial")
@@ -100,21 +99,13 @@ def read(source: Source, reading: Reading) -> Iterator[Record]:
     return finish_run(records)
 
 
-def _metadata(source: Source) -> Metadata:
-    try:
-        found = companion(source, *_METADATA_PLACES)
-        return load(found, Metadata) if found else Metadata()
-    except Unreadable as stop:
-        raise stop.at(f"its {_METADATA}") from None
-
-
 def _record(place: str, trial: Trial, metadata: Metadata) -> Record:
     named = _REPEAT_AND_RUN.search(trial.trial_name or "")
     return Record(
         place,
         trial.task_id,
         metadata.described,
-        _OUTCOMES[trial.is_resolved],
+        OUTCOMES[trial.is_resolved],
         reason=_REASONS.get(trial.failure_mode or "", Reason.OTHER),
         cause=_CAUSES.get(trial.failure_mode or ""),
         id=trial.id or trial.uuid,

@@ -192,10 +192,6 @@ def _row(place: str, line: str, limits: Limits) -> tuple[str, dict[str, Any], in
     return (place, row, len(line)) if isinstance(row, dict) else Fault(place, "", _NOT_AN_OBJECT)
 
 
-def _lines_have_attempts(source: Source) -> bool:
-    return describes_attempts(_keys(source))
-
-
 def _keys(source: Source) -> Sequence[str]:
     return chosen_keys(outline(source).keys, source.columns)
 
@@ -206,7 +202,7 @@ JSON_LINES = Format(
     _recognise_lines,
     one_by_one(_read_lines),
     Kind.NATIVE,
-    is_meant=_lines_have_attempts,
+    is_meant=lambda source: describes_attempts(_keys(source)),
 )
 JSON_DOCUMENT = Format(
     "json",

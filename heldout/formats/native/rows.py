@@ -62,19 +62,14 @@ class NativeReader:
         self._as_written = batches
         self.result_columns: list[wide.Results] = []
         self.names: dict[str, None] = {}
-        self.odd_columns = OddColumns(self._look_ahead, self._kind_of, reading)
         self.token_columns = TokenColumns(self._tokens_ahead, reading)
         self.defaults: dict[str, Any] = {}
         self.ignored: dict[str, None] = {}
         self.configurations = Configurations()
-        conventions = Conventions(self._look_ahead)
-        self.notation = Notation(dialect, conventions, reading)
+        self.notation = Notation(dialect, Conventions(self._look_ahead), reading)
+        self.odd_columns = OddColumns(self._look_ahead, self.notation)
         if reading.task:
             self.set_defaults("--task", {"task": reading.task})
-
-    def batches(self, source: Source) -> Iterator[RowBatch | Fault]:
-        """With a row for each attempt, once `result_columns` is known."""
-        return map(self._long, self._named(source))
 
     def _named(self, source: Source) -> Iterator[RowBatch | Fault]:
         choices = self.reading.columns
@@ -85,13 +80,14 @@ class NativeReader:
             yield batch
 
     def _long(self, batch: RowBatch | Fault) -> RowBatch | Fault:
+        """With a row for each attempt, once `result_columns` is known."""
         if self.result_columns and isinstance(batch, RowBatch):
             return wide.unpivoted(batch, self.result_columns)
         return batch
 
     def _look_ahead(self) -> Iterator[RowBatch]:
-        batches = whole_file(self.batches(self.source.preview()), self.reading.limits.attempts)
-        return (batch for batch in batches if batch.places)
+        batches = map(self._long, self._named(self.source.preview()))
+        return (each for each in whole_file(batches, self.reading.limits.attempts) if each.places)
 
     def _tokens_ahead(self) -> Iterator[Parsed]:
         for batch in self._look_ahead():
@@ -99,9 +95,6 @@ class NativeReader:
             fields = [to if to in TOKEN_FIELDS else None for to in fields_of(batch.names)]
             self._parse_columns(batch, fields, parsed)
             yield parsed
-
-    def _kind_of(self, name: str, field: str) -> Kind:
-        return self.notation.kind_of(name, field)
 
     def set_defaults(self, place: str, given: Mapping[str, Any]) -> None:
         """Take values for the rows that leave them out."""
@@ -283,13 +276,8 @@ def _parse_each(kind: Kind, field: str, values: Sequence[Any], parsed: Parsed) -
 class OddColumns:
     """Finds optional columns that have a field's name, but hold something else."""
 
-    def __init__(
-        self,
-        look_ahead: Callable[[], Iterator[RowBatch]],
-        kind_of: Callable[[str, str], Kind],
-        reading: Reading,
-    ) -> None:
-        self._look_ahead, self._kind_of, self._reading = look_ahead, kind_of, reading
+    def __init__(self, look_ahead: wide.Pass, notation: Notation) -> None:
+        self._look_ahead, self._notation, self._reading = look_ahead, notation, notation.reading
         self._is_odd: dict[str, bool] = {}
         self._is_total: dict[str, bool] = {}
 
@@ -334,7 +322,7 @@ class OddColumns:
         return rows >= _FEWEST_ALIKE * len(by_run)
 
     def _holds_none(self, name: str, field: str) -> bool:
-        kind, is_there = self._kind_of(name, field), False
+        kind, is_there = self._notation.kind_of(name, field), False
         for batch in self._look_ahead():
             if name in batch.names:
                 is_there = True

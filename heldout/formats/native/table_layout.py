@@ -176,12 +176,12 @@ class TableLayout:
         if filled[0].startswith("#"):
             if not results or not any(map(_is_result, results.items())):
                 if filled[0].startswith("# ") or len(filled) == 1:
-                    return self._passed_over(number)
+                    return self._skip(number)
             elif filled[0].startswith("# ") and self.fields[self.first] not in (None, "answer"):
                 return "may be an attempt or a comment; remove the row, or the # before it"
         worded = _IS_NOTE(filled[0]) or (gap and " " in filled[0])
         if worded and len(filled) == 1 and not results and not self._is_key(filled[0]):
-            return self._passed_over(number)
+            return self._skip(number)
         task = self._cell(cells, self.task)
         is_total = _IS_TOTAL(task or filled[0]) or (self.is_wide and _IS_RATE(task or filled[0]))
         if is_total and not self._is_key(task):
@@ -194,10 +194,10 @@ class TableLayout:
         if not task or not results or not all(map(_is_result, results.items())):
             # A task that is called "sum" may have a misspelt outcome.
             if not (task.islower() and results.get("outcome", "").isalpha()):
-                return self._passed_over(number)
+                return self._skip(number)
         elif all(map(read_numeral, results.values())) and "answer" not in results:
             if self.reading.roster is not None:
-                return self._passed_over(number)
+                return self._skip(number)
             if not task.islower() or "total" in task:
                 return f"{quoted(task)} may be a task or a total; remove the row if it is a total"
             self.reading.warn(
@@ -221,13 +221,10 @@ class TableLayout:
     def _cell(cells: list[str], index: int) -> str:
         return cells[index].strip() if index < len(cells) else ""
 
-    def _skip(self, number: int) -> None:
+    def _skip(self, number: int) -> str:
         self._count_skipped()
         if len(self.skipped) <= SHOWN_ROWS:
             self.skipped.append(number)
-
-    def _passed_over(self, number: int) -> str:
-        self._skip(number)
         return _NO_ATTEMPT
 
     def _count_skipped(self) -> None:

@@ -132,7 +132,9 @@ def _find_separator(source: Source) -> str | None:
 
 
 def _opening_rows(text: str, separator: str, source: Source) -> list[Sequence[str]]:
-    return [with_choices(row, source.columns) for row in first_rows(text, separator, OPENING_ROWS)]
+    rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    filled = (cells for cells in rows if any(map(str.strip, cells)))
+    return [with_choices(cells, source.columns) for cells in islice(filled, OPENING_ROWS)]
 
 
 class _TextTable(TableLayout):
@@ -179,8 +181,3 @@ def stated_separator(text: str) -> str | None:
     """That of a first line such as "sep=;", which Excel obeys and hides."""
     stated = re.match(r'"?sep=([^\w"\r\n ])"?[,;\t ]*[\r\n]', text, re.IGNORECASE)
     return stated[1] if stated else None
-
-
-def first_rows(text: str, separator: str, count: int) -> list[list[str]]:
-    rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    return list(islice((cells for cells in rows if any(map(str.strip, cells))), count))

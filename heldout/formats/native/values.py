@@ -212,7 +212,7 @@ class Vocabulary(Kind):
 
     def convert(self, value: str | float) -> object:
         word = re.sub(r"[\s-]+", "_", str(value).strip())
-        if str(value).strip().lower() in _BLANKS:
+        if is_blank(str(value)):
             return None
         return self.terms.__members__.get(word.upper(), FREE_TEXT)
 

@@ -27,7 +27,7 @@ class Metric(Shape):
 
 
 class Evaluation(Shape):
-    metrics: list[Metric] = Field(default_factory=list)
+    metrics: list[Metric] = []
 
 
 class Statistics(Shape):

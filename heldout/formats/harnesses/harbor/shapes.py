@@ -9,19 +9,19 @@ from heldout.formats.harnesses.shapes import (
     Count,
     Key,
     Label,
-    Lenient,
+    Maybe,
     Settings,
     Shape,
     Text,
     Timestamp,
 )
 
-Names = Annotated[list[str] | None, Lenient]
+Names = Maybe[list[str]]
 
 
 class Metadata(Shape):
     n_episodes: Count = None
-    api_request_times_msec: Annotated[list[float] | None, Lenient] = None
+    api_request_times_msec: Maybe[list[float]] = None
 
 
 class Usage(Shape):
@@ -29,7 +29,7 @@ class Usage(Shape):
     n_cache_tokens: Count = None
     n_output_tokens: Count = None
     cost_usd: Amount = None
-    metadata: Annotated[Metadata | None, Lenient] = None
+    metadata: Maybe[Metadata] = None
 
     @property
     def turns(self) -> int | None:
@@ -49,9 +49,9 @@ class Raised(Shape):
 
 class Step(Shape):
     step_name: Label = None
-    agent_result: Annotated[Usage | None, Lenient] = None
-    agent_execution: Annotated[Timing | None, Lenient] = None
-    exception_info: Annotated[Raised | None, Lenient] = None
+    agent_result: Maybe[Usage] = None
+    agent_execution: Maybe[Timing] = None
+    exception_info: Maybe[Raised] = None
 
 
 class Verdict(Shape):
@@ -66,7 +66,7 @@ class Model(Shape):
 class Agent(Shape):
     name: Label = None
     version: Label = None
-    model_info: Annotated[Model | None, Lenient] = None
+    model_info: Maybe[Model] = None
 
 
 class AgentSettings(Shape):
@@ -81,7 +81,7 @@ class AgentSettings(Shape):
     mcp_servers: Any = None
     override_timeout_sec: Amount = None
     max_timeout_sec: Amount = None
-    resume_trajectory: Annotated[bool | None, Lenient] = None
+    resume_trajectory: Maybe[bool] = None
     extra_allowed_hosts: Names = None
 
 
@@ -100,14 +100,14 @@ class SourceTrial(Shape):
 class TrialSettings(Shape):
     job_id: Label = None
     trials_dir: Text = None
-    agent: Annotated[AgentSettings | None, Lenient] = None
-    user_agent: Annotated[AgentSettings | None, Lenient] = None
-    environment: Annotated[Resources | None, Lenient] = None
+    agent: Maybe[AgentSettings] = None
+    user_agent: Maybe[AgentSettings] = None
+    environment: Maybe[Resources] = None
     timeout_multiplier: Amount = None
     agent_timeout_multiplier: Amount = None
     extra_instructions: Names = None
     extra_instruction_paths: Names = None
-    source_trial: Annotated[SourceTrial | None, Lenient] = None
+    source_trial: Maybe[SourceTrial] = None
 
 
 class Trial(Step, Timing):
@@ -115,11 +115,11 @@ class Trial(Step, Timing):
     task_name: Key
     trial_name: Label = None
     source: Label = None
-    config: Annotated[TrialSettings | None, Lenient] = None
+    config: Maybe[TrialSettings] = None
     agent_info: Agent
     verifier_result: Verdict | None = None
     reward_valid: StrictBool | None = None
-    step_results: Annotated[list[Step] | None, Lenient] = None
+    step_results: Maybe[list[Step]] = None
 
     @property
     def settings(self) -> TrialSettings:

@@ -20,11 +20,11 @@ from heldout.formats.harnesses.inspect_ai.log import (
 from heldout.formats.harnesses.inspect_ai.scores import Name, Odd, Value
 from heldout.formats.harnesses.inspect_ai.usage import GRADER_ROLE, Spent, added, agents_share
 from heldout.formats.harnesses.runs import (
+    attempt_id,
     compare_headline,
     configuration,
     refined,
     set_score,
-    short_hash,
     stated,
 )
 from heldout.formats.harnesses.shapes import category_of
@@ -111,7 +111,7 @@ def records_of(header: Header, drafts: list[Draft], reading: Reading) -> list[Re
     described, run = configuration_of(header), header.eval
     for (record, _, by_model, *_), value in zip(drafts, values, strict=True):
         identity = [run.run_id, run.task_id, run.created, run.task, record.task, record.attempt]
-        record.id = record.id or short_hash(identity, 32)
+        record.id = record.id or attempt_id(*identity)
         record.configuration, record.run = described, run.run_id or ""
         record.place = reading.faults.placed(record.place)
         _grade(record, value)

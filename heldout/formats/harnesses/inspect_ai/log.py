@@ -10,11 +10,12 @@ from heldout.formats.harnesses.shapes import (
     Count,
     Key,
     Label,
-    Lenient,
+    Maybe,
     Present,
     Settings,
     Shape,
     TaskMetadata,
+    Text,
     Timestamp,
 )
 from heldout.formats.records import MAX_ATTEMPT_NUMBER
@@ -65,18 +66,18 @@ class Helper(Shape):
 
 
 class Evaluation(Shape):
-    metadata: Annotated[LogMetadata | None, Lenient] = None
+    metadata: Maybe[LogMetadata] = None
     task: Key
     run_id: Label = None
     task_id: Label = None
     created: Timestamp = None
     model: Label = None
-    packages: Annotated[Packages | None, Lenient] = None
+    packages: Maybe[Packages] = None
     task_args: Settings = None
     model_generate_config: Settings = None
     model_args: Settings = None
-    model_roles: Annotated[dict[str, Helper | list[Helper]] | None, Lenient] = None
-    config: Annotated[Limits | None, Lenient] = None
+    model_roles: Maybe[dict[str, Helper | list[Helper]]] = None
+    config: Maybe[Limits] = None
 
 
 class Step(Shape):
@@ -98,7 +99,7 @@ class Summary(Shape):
 
     name: Label = None
     scorer: Label = None
-    metrics: Annotated[dict[str, Metric] | None, Lenient] = None
+    metrics: Maybe[dict[str, Metric]] = None
 
 
 class Headline(Shape):
@@ -107,25 +108,25 @@ class Headline(Shape):
 
 
 class Results(Shape):
-    headline: Annotated[Headline | None, Lenient] = None
-    scores: Annotated[list[Summary] | None, Lenient] = None
+    headline: Maybe[Headline] = None
+    scores: Maybe[list[Summary]] = None
 
 
 class Header(Shape):
     eval: Evaluation
     status: Label = None
-    plan: Annotated[Plan | None, Lenient] = None
-    results: Annotated[Results | None, Lenient] = None
+    plan: Maybe[Plan] = None
+    results: Maybe[Results] = None
 
 
 class AttemptNote(Shape):
     """What `heldout run` says of one attempt."""
 
     outcome: Label = None
-    score: Annotated[Annotated[float, Field(ge=0, le=1)] | None, Lenient] = None
+    score: Maybe[Annotated[float, Field(ge=0, le=1)]] = None
     reason: Label = None
     cause: Label = None
-    summary_true: Annotated[bool | None, Lenient] = None
+    summary_true: Maybe[bool] = None
     site_graded: bool = False
     seconds: Amount = None
     tool_calls: Count = None
@@ -133,17 +134,17 @@ class AttemptNote(Shape):
 
 class Score(Shape):
     value: Any = None
-    answer: Annotated[str | None, Lenient] = None
-    metadata: Annotated[AttemptNote | None, Lenient] = None
+    answer: Text = None
+    metadata: Maybe[AttemptNote] = None
 
 
 class TaskNote(TaskMetadata):
     heldout_digest: Label = None
-    heldout_checks: Annotated[list[str] | None, Lenient] = None
+    heldout_checks: Maybe[list[str]] = None
 
 
 class Error(Shape):
-    message: Annotated[str | None, Lenient] = None
+    message: Text = None
 
 
 class Limit(Shape):
@@ -154,15 +155,15 @@ class Sample(Shape):
     id: Key
     epoch: Annotated[int, Field(ge=1, le=MAX_ATTEMPT_NUMBER)] = 1
     uuid: Label = None
-    metadata: Annotated[TaskNote | None, Lenient] = None
+    metadata: Maybe[TaskNote] = None
     scores: dict[str, Score | None] | None = None
     # The first releases had one scorer.
     score: Score | None = None
-    error: Annotated[Error | None, Lenient] = None
-    limit: Annotated[Limit | None, Lenient] = None
+    error: Maybe[Error] = None
+    limit: Maybe[Limit] = None
     invalidation: Present = False
-    model_usage: Annotated[dict[str, Usage] | None, Lenient] = None
-    role_usage: Annotated[dict[str, Usage] | None, Lenient] = None
+    model_usage: Maybe[dict[str, Usage]] = None
+    role_usage: Maybe[dict[str, Usage]] = None
     events: Events = Field(default_factory=Events)
     total_time: Amount = None
     turn_count: Count = None

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from heldout.formats.harnesses.inspect_ai.attempts import Draft
 from heldout.formats.harnesses.inspect_ai.log import AttemptNote, Header, RunNote, TaskNote
-from heldout.formats.harnesses.runs import finish_run, short_hash
+from heldout.formats.harnesses.runs import attempt_id, finish_run
 from heldout.formats.native.values import Answer
 from heldout.formats.reading import Reading
 from heldout.formats.records import NOT_NEEDED, Cause, Configuration, Outcome, Reason, Record, Term
@@ -70,9 +70,7 @@ def _record(note: RunNote, draft: Draft) -> Record:
     )
     record.run, record.task_digest = note.folder, task.heldout_digest
     record.agent_digest, record.runner_conditions = note.agent_digest, note.conditions
-    record.id = record.id or short_hash(
-        [note.folder, note.profile, record.task, record.attempt], 32
-    )
+    record.id = record.id or attempt_id(note.folder, note.profile, record.task, record.attempt)
     # An attempt with no score never had a working sandbox.
     said = (score and score.metadata) or AttemptNote(reason="infrastructure")
     outcome = _term(Outcome, said.outcome)

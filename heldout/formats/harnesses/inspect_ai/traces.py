@@ -1,12 +1,12 @@
 """An Inspect sample's trace. Of its events, which repeat the whole chat, only usage is kept."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Any
 
 from pydantic import Field
 
 from heldout.formats.harnesses.inspect_ai.log import SCORER, Sample
 from heldout.formats.harnesses.inspect_ai.usage import Event, Events, Output, Spent
-from heldout.formats.harnesses.shapes import Label, Lenient, Shape, WithTranscript
+from heldout.formats.harnesses.shapes import Label, Maybe, Shape, WithTranscript
 from heldout.traces.context_use import context_use_in
 from heldout.traces.model import Changes, Trace, as_text, table, tables
 from heldout.traces.native import changes_of
@@ -28,11 +28,11 @@ class TracedOutput(Output):
 
 
 class TracedEvent(Event):
-    output: Annotated[TracedOutput | None, Lenient] = None
+    output: Maybe[TracedOutput] = None
 
 
 class TracedEvents(Events):
-    item: ClassVar[type[Shape]] = TracedEvent
+    item = TracedEvent
 
     by_message: dict[str, Spent] = Field(default_factory=dict)
 

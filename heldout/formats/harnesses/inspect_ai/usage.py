@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, NamedTuple
+from typing import NamedTuple
 
 from pydantic import Field
 
-from heldout.formats.harnesses.shapes import Amount, Count, Fold, Label, Lenient, Shape
+from heldout.formats.harnesses.shapes import Amount, Count, Fold, Label, Maybe, Shape
 
 GRADER_ROLE = "grader"
 _SCORING = ("scorer", "scorers")
@@ -64,7 +64,7 @@ class Event(Shape):
     role: Label = None
     origin: Label = None
     cache: Label = None
-    output: Annotated[Output | None, Lenient] = None
+    output: Maybe[Output] = None
 
 
 @dataclass(slots=True)
@@ -80,7 +80,7 @@ class Calls:
 
 
 class Events(Fold):
-    item: ClassVar[type[Shape]] = Event
+    item = Event
 
     agent: Calls = Field(default_factory=Calls)
     grader: Calls = Field(default_factory=Calls)

@@ -4,17 +4,14 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from heldout.formats.format import Format, Kind, one_by_one, unless_half_written
-from heldout.formats.harnesses.runs import short_hash
-from heldout.formats.harnesses.shapes import Key
+from heldout.formats.harnesses.runs import attempt_id
+from heldout.formats.harnesses.shapes import KEY
 from heldout.formats.reading import Reading
 from heldout.formats.records import MAX_KEY_LENGTH, Outcome, Reason, Record, Status
 from heldout.formats.sources import Source, Unreadable
-
-_ID_LENGTH = 32
-_KEY: TypeAdapter[str] = TypeAdapter(Key)
 
 
 class Counts:
@@ -33,7 +30,7 @@ class Counts:
     def record(self, task: str) -> Record:
         passed, failed = self.tests[Status.PASSED], self.tests[Status.FAILED]
         identity = [task, passed, failed, self.interrupted, self._marks.hexdigest()]
-        record = Record("report", task, id=short_hash(identity, _ID_LENGTH))
+        record = Record("report", task, id=attempt_id(*identity))
         passed, failed = (
             passed - self.stand_ins[Status.PASSED],
             failed - self.stand_ins[Status.FAILED],
@@ -66,7 +63,7 @@ def _task(source: Source, reading: Reading) -> str:
         advice = "give --task, or send it in a folder that is named after the task"
         raise Unreadable("", f"is a test report, which names no task; {advice}")
     try:
-        return _KEY.validate_python(task)
+        return KEY.validate_python(task)
     except ValidationError:
         raise Unreadable(
             "", f"should be text of 1 to {MAX_KEY_LENGTH} characters", "task"

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from heldout.formats.harnesses.documents import JsonFile
 from heldout.formats.harnesses.reports.counts import Counts, report_format
-from heldout.formats.harnesses.shapes import Amount, Label, Lenient, Shape
+from heldout.formats.harnesses.shapes import Amount, Label, Shape, Text
 from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
 from heldout.formats.records import MAX_MEASURE, Status
@@ -24,7 +24,7 @@ _ALL_PASSED, _SOME_FAILED = 0, 1
 
 
 class Case(Shape):
-    nodeid: Annotated[str | None, Lenient] = None
+    nodeid: Text = None
     outcome: str
 
 
@@ -37,7 +37,7 @@ class Report(Shape):
     duration: Amount = None
     exitcode: int
     summary: dict[str, Annotated[int, Field(ge=0, le=MAX_MEASURE)]]
-    collectors: list[Collector] = Field(default_factory=list)
+    collectors: list[Collector] = []
 
 
 def recognise(source: Source) -> bool:

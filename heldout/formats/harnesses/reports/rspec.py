@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, NonNegativeInt
 
 from heldout.formats.harnesses.documents import JsonFile
 from heldout.formats.harnesses.reports.counts import Counts, report_format
-from heldout.formats.harnesses.shapes import Amount, Label, Lenient, Shape
+from heldout.formats.harnesses.shapes import Amount, Label, Shape, Text
 from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
 from heldout.formats.records import Status
@@ -17,7 +17,7 @@ _STATUSES = {"passed": Status.PASSED, "failed": Status.FAILED, "pending": Status
 
 class Example(Shape):
     id: Label = None
-    full_description: Annotated[str | None, Lenient] = None
+    full_description: Text = None
     # Empty for an example that ended the process.
     status: Annotated[
         Literal["passed", "failed", "pending"] | None, BeforeValidator(lambda given: given or None)

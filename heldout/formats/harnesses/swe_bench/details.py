@@ -2,23 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Annotated
 
-from pydantic import Field, StrictBool, TypeAdapter, ValidationError
+from pydantic import Field, StrictBool
 
 from heldout.faults import counted
 from heldout.formats.format import Format, one_by_one
 from heldout.formats.harnesses.documents import JsonFile
-from heldout.formats.harnesses.runs import compare_headline, configuration
-from heldout.formats.harnesses.shapes import Amount, Count, Key, Label, Lenient, Shape
+from heldout.formats.harnesses.runs import OUTCOMES, compare_headline, configuration
+from heldout.formats.harnesses.shapes import Amount, Count, Key, Label, Maybe, Shape
 from heldout.formats.harnesses.swe_bench import submissions
 from heldout.formats.harnesses.swe_bench.submissions import finish_submission, run_label
-from heldout.formats.json_text import JsonCursor, keys_of, sketch
+from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
 from heldout.formats.records import Configuration, Outcome, Reason, Record
 from heldout.formats.sources import Source
 
-_OUTCOMES = {True: Outcome.PASSED, False: Outcome.FAILED, None: Outcome.UNGRADED}
 _MODEL_TAG = "Model:"
 
 
@@ -31,7 +29,7 @@ class Detail(Shape):
 class Entry(Shape):
     folder: Label = None
     name: Label = None
-    tags: Annotated[list[Label] | None, Lenient] = None
+    tags: Maybe[list[Label]] = None
     version: Label = Field(None, alias="mini-swe-agent_version")
     # A percentage.
     resolved: Amount = None
@@ -105,19 +103,8 @@ def _distinct_entries(source: Source, reading: Reading) -> Iterator[tuple[str, E
 
 def _read_map(source: Source, reading: Reading) -> Iterator[Record]:
     described = submissions.described_beside(source, ".")
-    cursor = JsonCursor(source, reading.limits, plain=True)
-    instance: TypeAdapter[tuple[str, Detail]] = TypeAdapter(tuple[Key, Detail])
-    records = []
-    for number, key in enumerate(cursor.members(), 1):
-        reading.limit_attempts(number)
-        place = f"instance {number}"
-        try:
-            task, detail = instance.validate_python((key, cursor.value()[0]))
-        except ValidationError:
-            reading.faults.add(place, "", "needs an instance ID, and true or false as 'resolved'")
-        else:
-            records.append(_record(place, task, detail, described))
-    cursor.finish()
+    found = submissions.instances(source, reading, Detail, "true or false as 'resolved'")
+    records = [_record(place, task, detail, described) for place, task, detail in found]
     return finish_submission(records, _label(records))
 
 
@@ -130,7 +117,7 @@ def _record(place: str, task: str, detail: Detail, described: Configuration) -> 
         place,
         task,
         described,
-        _OUTCOMES[detail.resolved],
+        OUTCOMES[detail.resolved],
         reason=Reason.OTHER,
         cost_usd=detail.cost,
         turns=detail.api_calls,

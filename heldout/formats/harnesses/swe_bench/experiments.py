@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from pydantic import Field
-
 from heldout.faults import counted
 from heldout.formats.format import Format, Kind, NeedsRoster, one_by_one
 from heldout.formats.harnesses.companions import companion
@@ -34,12 +32,12 @@ _LISTS = {
 
 class Results(Shape):
     resolved: list[Key]
-    install_fail: list[Key] = Field(default_factory=list)
-    reset_failed: list[Key] = Field(default_factory=list)
-    test_errored: list[Key] = Field(default_factory=list)
-    test_timeout: list[Key] = Field(default_factory=list)
-    no_logs: list[Key] = Field(default_factory=list)
-    no_generation: list[Key] = Field(default_factory=list)
+    install_fail: list[Key] = []
+    reset_failed: list[Key] = []
+    test_errored: list[Key] = []
+    test_timeout: list[Key] = []
+    no_logs: list[Key] = []
+    no_generation: list[Key] = []
 
 
 def _results_of(source: Source) -> Source:

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from pydantic import Field
-
 from heldout.faults import counted, quoted
 from heldout.formats.format import Format, one_by_one
 from heldout.formats.harnesses.documents import load
@@ -39,11 +37,11 @@ class Report(Shape):
     total_instances: Count = None
     resolved_ids: list[Key]
     unresolved_ids: list[Key]
-    empty_patch_ids: list[Key] = Field(default_factory=list)
-    error_ids: list[Key] = Field(default_factory=list)
-    failed_ids: list[Key] = Field(default_factory=list)
-    pending_ids: list[Key] = Field(default_factory=list)
-    infra_failure_ids: list[Key] = Field(default_factory=list)
+    empty_patch_ids: list[Key] = []
+    error_ids: list[Key] = []
+    failed_ids: list[Key] = []
+    pending_ids: list[Key] = []
+    infra_failure_ids: list[Key] = []
 
 
 def recognise(source: Source) -> bool:

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from pydantic import StrictBool, TypeAdapter, ValidationError
+from pydantic import StrictBool, ValidationError
 
 from heldout.formats.format import Format, Kind, unless_half_written, within
 from heldout.formats.harnesses.companions import text_beside
 from heldout.formats.harnesses.documents import JsonFile
 from heldout.formats.harnesses.runs import configuration
-from heldout.formats.harnesses.shapes import Key, Shape
+from heldout.formats.harnesses.shapes import KEY, Shape
 from heldout.formats.harnesses.swe_bench.submissions import finish_submission, run_label
 from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
@@ -23,7 +23,6 @@ _LOG, _PATCH = "run_instance.log", "patch.diff"
 # Folders that people keep the instances in, and that name no model.
 _NO_MODEL = {"logs", "eval_logs", "eval_outputs", "reports", "results", "instances"}
 _NOT_APPLIED = ">>>>> Patch Apply Failed"
-_KEY: TypeAdapter[str] = TypeAdapter(Key)
 
 
 class Report(Shape):
@@ -99,7 +98,7 @@ def _outcomes(source: Source, reading: Reading) -> list[tuple[str, Outcome]]:
         outcomes = [(task, Outcome(report.resolved)) for task, report in reports]
     try:
         if outcomes:
-            return [(_KEY.validate_python(task), outcome) for task, outcome in outcomes]
+            return [(KEY.validate_python(task), outcome) for task, outcome in outcomes]
     except ValidationError:
         pass
     raise Unreadable("", "needs an instance ID, and true or false as 'resolved'")

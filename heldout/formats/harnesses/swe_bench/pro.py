@@ -3,17 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from pydantic import StrictBool, TypeAdapter, ValidationError
+from pydantic import StrictBool
 
 from heldout.formats.format import Format, one_by_one
-from heldout.formats.harnesses.shapes import Key
-from heldout.formats.harnesses.swe_bench.submissions import finish_submission, run_label
-from heldout.formats.json_text import JsonCursor, keys_of, sketch
+from heldout.formats.harnesses.runs import OUTCOMES
+from heldout.formats.harnesses.swe_bench.submissions import finish_submission, instances, run_label
+from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
-from heldout.formats.records import Outcome, Reason, Record
+from heldout.formats.records import Reason, Record
 from heldout.formats.sources import Source
 
-_OUTCOMES = {True: Outcome.PASSED, False: Outcome.FAILED, None: Outcome.UNGRADED}
 _LIKE_AN_ID = re.compile(r"__|\d|^instance_")
 
 
@@ -31,19 +30,10 @@ def is_meant(source: Source) -> bool:
 
 
 def read(source: Source, reading: Reading) -> Iterator[Record]:
-    cursor = JsonCursor(source, reading.limits, plain=True)
-    instance: TypeAdapter[tuple[str, bool | None]] = TypeAdapter(tuple[Key, StrictBool | None])
-    found = {}
-    for number, key in enumerate(cursor.members(), 1):
-        reading.limit_attempts(number)
-        place = f"instance {number}"
-        try:
-            task, resolved = instance.validate_python((key, cursor.value()[0]))
-        except ValidationError:
-            reading.faults.add(place, "", "needs an instance ID, and true or false")
-        else:
-            found[task] = Record(place, task, outcome=_OUTCOMES[resolved], reason=Reason.OTHER)
-    cursor.finish()
+    found = {
+        task: Record(place, task, outcome=OUTCOMES[resolved], reason=Reason.OTHER)
+        for place, task, resolved in instances(source, reading, StrictBool | None, "true or false")
+    }
     label = run_label(sorted((task, record.outcome) for task, record in found.items()))
     return finish_submission(list(found.values()), label)
 

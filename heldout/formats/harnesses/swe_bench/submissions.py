@@ -2,22 +2,27 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Annotated
+from typing import Any
 
 import yaml
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from heldout.formats.harnesses.companions import companion
-from heldout.formats.harnesses.runs import configuration, finish_run, short_hash
-from heldout.formats.harnesses.shapes import Label, Lenient, Shape
-from heldout.formats.json_text import too_deep
+from heldout.formats.harnesses.runs import (
+    attempt_id,
+    configuration,
+    finish_run,
+    short_hash,
+)
+from heldout.formats.harnesses.shapes import Key, Label, Maybe, Shape
+from heldout.formats.json_text import JsonCursor, too_deep
+from heldout.formats.reading import Reading
 from heldout.formats.records import MAX_LABEL_LENGTH, Configuration, Record
 from heldout.formats.run_labels import made_up, without_prefix
 from heldout.formats.sources import CHUNK_BYTES, Source, Unreadable
 
 NAMES = ("metadata.yaml", "metadata.yml")
 _ADDRESS = re.compile(r"\Ahttps?://.*/(?=[^/])")
-_ID_LENGTH = 32
 _RUN_LENGTH = 16
 
 
@@ -31,8 +36,8 @@ class Tags(Shape):
 
 class Metadata(Shape):
     name: Label = None
-    info: Annotated[Info | None, Lenient] = None
-    tags: Annotated[Tags | None, Lenient] = None
+    info: Maybe[Info] = None
+    tags: Maybe[Tags] = None
 
 
 def model_name(models: Iterable[str | None]) -> str:
@@ -76,15 +81,29 @@ def _check_structure(source: Source, place: str) -> None:
             raise Unreadable(place, "uses a YAML alias; write the value out instead")
 
 
+def instances(
+    source: Source, reading: Reading, kind: Any, needs: str
+) -> Iterator[tuple[str, str, Any]]:
+    """The place, ID and value of each member of an object that has a `kind` for each instance."""
+    cursor, pair = JsonCursor(source, reading.limits, plain=True), TypeAdapter(tuple[Key, kind])
+    for number, key in enumerate(cursor.members(), 1):
+        reading.limit_attempts(number)
+        place = f"instance {number}"
+        try:
+            yield place, *pair.validate_python((key, cursor.value()[0]))
+        except ValidationError:
+            reading.faults.add(place, "", f"needs an instance ID, and {needs}")
+    cursor.finish()
+
+
 def run_label(content: object) -> str:
     """For a submission that has no name: the same in any packing."""
     return made_up(short_hash(content, _RUN_LENGTH))
 
 
 def finish_submission(records: Sequence[Record], run: str, model: str = "") -> Iterator[Record]:
-    """The IDs are hashes, since a message that quotes one must not give away a task."""
     name = without_prefix(run)
     for record in records:
         record.run = run
-        record.id = short_hash([record.configuration.model or model, name, record.task], _ID_LENGTH)
+        record.id = attempt_id(record.configuration.model or model, name, record.task)
     return finish_run(records)

@@ -1,6 +1,6 @@
 """traces.jsonl, with a row for each episode. In 0.2, a row is an episode's only trace."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Any
 
 from pydantic import Field
 
@@ -11,7 +11,7 @@ from heldout.formats.harnesses.shapes import (
     Count,
     Fold,
     Label,
-    Lenient,
+    Maybe,
     Settings,
     Shape,
     TaskMetadata,
@@ -39,13 +39,13 @@ class Usage(Shape):
 class Step(Shape):
     """A call of the model, or a message, which in 0.2 has its call's usage."""
 
-    usage: Annotated[Usage | None, Lenient] = None
-    sampled: Annotated[bool | None, Lenient] = None
-    message: Annotated[Message | None, Lenient] = None
+    usage: Maybe[Usage] = None
+    sampled: Maybe[bool] = None
+    message: Maybe[Message] = None
 
 
 class Steps(Fold):
-    item: ClassVar[type[Shape]] = Step
+    item = Step
 
     turns: int = 0
     tool_calls: int = 0
@@ -67,7 +67,7 @@ class TaskData(TaskMetadata):
 
 
 class Task(Shape):
-    data: Annotated[TaskData | None, Lenient] = None
+    data: Maybe[TaskData] = None
     key: Label = None
     hash: Label = None
 
@@ -79,7 +79,7 @@ class Harness(Shape):
 
 class AgentSettings(Shape):
     model: Label = None
-    harness: Annotated[Harness | None, Lenient] = None
+    harness: Maybe[Harness] = None
     sampling: Settings = None
     max_turns: Count = None
     max_input_tokens: Count = None
@@ -88,7 +88,7 @@ class AgentSettings(Shape):
 
 
 class Agent(Shape):
-    config: Annotated[AgentSettings | None, Lenient] = None
+    config: Maybe[AgentSettings] = None
     # False for a judge or a simulated user.
     trainable: bool = True
 
@@ -103,20 +103,20 @@ class Error(Shape):
 
 
 class Timing(Shape):
-    agent: Annotated[Span | None, Lenient] = None
-    generation: Annotated[Span | None, Lenient] = None
+    agent: Maybe[Span] = None
+    generation: Maybe[Span] = None
 
 
 class AgentTrace(Shape):
-    agent: Annotated[Agent | None, Lenient] = None
+    agent: Maybe[Agent] = None
     nodes: Steps = Field(default_factory=Steps)
     calls: Steps = Field(default_factory=Steps)
     rewards: dict[str, Reward | float | None] = Field(default_factory=dict)
-    metrics: Annotated[dict[str, float | None] | None, Lenient] = None
+    metrics: Maybe[dict[str, float | None]] = None
     ok: bool | None = None
     is_timeout: bool = False
-    errors: list[Error] = Field(default_factory=list)
-    timing: Annotated[Timing | None, Lenient] = None
+    errors: list[Error] = []
+    timing: Maybe[Timing] = None
 
 
 class Named(Shape):
@@ -126,8 +126,8 @@ class Named(Shape):
 class Episode(AgentTrace):
     id: Label = None
     task: Task
-    env: Annotated[Named | None, Lenient] = None
-    run: Annotated[Named | None, Lenient] = None
+    env: Maybe[Named] = None
+    run: Maybe[Named] = None
     traces: list[AgentTrace] | None = None
 
 

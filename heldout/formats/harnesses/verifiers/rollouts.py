@@ -2,10 +2,10 @@
 
 import json
 from contextlib import suppress
-from typing import Annotated, Any, ClassVar
+from typing import Any
 
-from heldout.formats.harnesses.companions import companion
-from heldout.formats.harnesses.documents import json_rows, load
+from heldout.formats.harnesses.companions import load_beside
+from heldout.formats.harnesses.documents import json_rows
 from heldout.formats.harnesses.runs import configuration, short_hash, stated
 from heldout.formats.harnesses.shapes import (
     Amount,
@@ -14,7 +14,7 @@ from heldout.formats.harnesses.shapes import (
     Fold,
     Key,
     Label,
-    Lenient,
+    Maybe,
     Settings,
     Shape,
     Text,
@@ -27,7 +27,7 @@ from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.native.column_names import describes_attempts
 from heldout.formats.reading import Reading
 from heldout.formats.records import Configuration, Record
-from heldout.formats.sources import Source, Unreadable
+from heldout.formats.sources import Source
 from heldout.traces.model import Trace, tables
 from heldout.traces.steps import last_reply, steps_of, trace_of
 
@@ -42,11 +42,11 @@ _NOT_REWARDS = {
 
 class Message(Shape):
     role: Label = None
-    tool_calls: Annotated[list[Shape | str] | None, Lenient] = None
+    tool_calls: Maybe[list[Shape | str]] = None
 
 
 class Completion(Fold):
-    item: ClassVar[type[Shape]] = Message
+    item = Message
 
     turns: int = 0
     tool_calls: int = 0
@@ -68,7 +68,7 @@ class Span(Shape):
 
 class Timing(Shape):
     generation_ms: Amount = None
-    generation: Annotated[Span | None, Lenient] = None
+    generation: Maybe[Span] = None
 
 
 class Usage(Shape):
@@ -87,12 +87,12 @@ class Rollout(WithNumbers):
     prompt: Any = None
     completion: Completion | None = None
     reward: float | None
-    metrics: Annotated[dict[str, float | None] | None, Lenient] = None
+    metrics: Maybe[dict[str, float | None]] = None
     error: Error | str | None = None
     info: Facts = None
-    timing: Annotated[Timing | None, Lenient] = None
+    timing: Maybe[Timing] = None
     generation_ms: Amount = None
-    token_usage: Annotated[Usage | None, Lenient] = None
+    token_usage: Maybe[Usage] = None
 
 
 class TracedRollout(Rollout, WithTranscript):
@@ -110,7 +110,7 @@ class Metadata(Shape):
     model: Label = None
     env_args: Settings = None
     sampling_args: Settings = None
-    version_info: Annotated[Versions | None, Lenient] = None
+    version_info: Maybe[Versions] = None
 
     @property
     def described(self) -> Configuration:
@@ -133,7 +133,7 @@ def recognise(source: Source) -> bool:
 
 
 def read(source: Source, reading: Reading) -> tuple[str, list[Record]]:
-    metadata, rewards, records = _metadata(source), Rewards(reading), []
+    metadata, rewards, records = load_beside(source, Metadata, METADATA), Rewards(reading), []
     described, shape = metadata.described, TracedRollout if reading.transcripts else Rollout
     for place, row in json_rows(source, reading, shape):
         records.append(record := _record(place, row, described))
@@ -154,14 +154,6 @@ def _class_of(error: Error | str | None) -> str:
     if name.startswith("EmptyModelResponse") and "no content and did not call" in said:
         return NO_ANSWER
     return name.partition("(")[0][:100]
-
-
-def _metadata(source: Source) -> Metadata:
-    try:
-        found = companion(source, METADATA)
-        return load(found, Metadata) if found else Metadata()
-    except Unreadable as stop:
-        raise stop.at(f"its {METADATA}") from None
 
 
 def _record(place: str, row: Rollout, described: Configuration) -> Record:
