@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 
 from heldout.faults import Refused
@@ -56,7 +55,7 @@ def _check_suite(prepared: PreparedRun) -> None:
             load_function(suite.root, task.solver, "solve")
     if any(service.mcp for service in suite.manifest.services.values()):
         # It is slow to import, and no attempt's clock runs yet.
-        import_module("heldout.running.services.mcp_tools")
+        import heldout.running.services.mcp_tools  # noqa: F401
     if prepared.sandbox.runs_services_here:
         specs = (spec for task in prepared.tasks for spec in service_specs(suite, task))
         for spec in dict.fromkeys(specs):

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from inspect_ai.agent import Agent, AgentState, agent_with
 from inspect_ai.model import Model, ModelInfo, ModelName, ModelOutput, get_model, get_model_info
@@ -10,13 +11,17 @@ from inspect_ai.tool import Tool
 from inspect_ai.util import ExecResult, OutputLimitExceededError, sandbox
 
 from heldout.running.bookkeeping.clock import not_the_agents_time
-from heldout.running.harnesses.bridge import MCP_PATH, Bridge, run_unclocked
+from heldout.running.harnesses.bridge.mcp import MCP_PATH
+from heldout.running.harnesses.bridge.relay import run_unclocked
 from heldout.running.harnesses.context import Context
 from heldout.running.harnesses.context_in_sandbox import copy_context
 from heldout.running.harnesses.harness import Harness, HarnessCrashed
 from heldout.running.sandboxes import run_in_sandbox
 from heldout.running.sandboxes.config import SandboxConfig
 from heldout.running.sandboxes.sandbox_commands import own_config
+
+if TYPE_CHECKING:
+    from heldout.running.harnesses.bridge.calls import Bridge
 
 # The bridge checks no key.
 BRIDGE_KEY = "not-a-key"
@@ -76,6 +81,13 @@ class Launch:
     files: dict[str, str] = field(default_factory=dict)
 
 
+def load_bridge() -> type["Bridge"]:
+    """It imports Anthropic's and OpenAI's clients, which takes seconds. Other runs do without."""
+    from heldout.running.harnesses.bridge.calls import Bridge
+
+    return Bridge
+
+
 class BridgedHarness(Harness):
     @abstractmethod
     def launch(self, round: HarnessRound) -> Launch: ...
@@ -105,7 +117,7 @@ class BridgedHarness(Harness):
         context: Context | None = None,
     ) -> Agent:
         prompts: list[str] = []
-        bridge = Bridge(tools)
+        bridge = load_bridge()(tools)
 
         async def run(state: AgentState) -> ExecResult[str]:
             with not_the_agents_time():

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import tomlkit
 
-from heldout.running.harnesses.bridge import SERVER_NAME
+from heldout.running.harnesses.bridge.mcp import SERVER_NAME
 from heldout.running.harnesses.bridged import BRIDGE_KEY, HarnessRound, Launch, ModelFacts
 from heldout.running.harnesses.coding_agents import OTHER_PROVIDER, PATIENCE_MS, CodingAgent
 from heldout.running.harnesses.harness import program_in

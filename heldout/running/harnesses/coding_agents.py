@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from inspect_ai.util import ExecResult
 
-from heldout.running.harnesses.bridge import SERVER_NAME
+from heldout.running.harnesses.bridge.mcp import SERVER_NAME
 from heldout.running.harnesses.bridged import (
     BRIDGE_KEY,
     FILES,

@@ -15,6 +15,7 @@ from inspect_ai.util import ExecResult, OutputLimitExceededError
 
 from heldout.faults import Faults, Refused, quoted
 from heldout.running.harnesses.agent_files import own_files
+from heldout.running.harnesses.bridged import BridgedHarness, load_bridge
 from heldout.running.harnesses.browser_script import BROWSERS
 from heldout.running.harnesses.codex import Codex
 from heldout.running.harnesses.coding_agents import (
@@ -96,6 +97,9 @@ def find_harness(
         harness = _command(name, sandbox, settings or {}, folder, private, has_images)
     else:
         harness = _coding_agent(CODING_AGENTS[key], sandbox, version)
+    if isinstance(harness, BridgedHarness):
+        # Now, while no attempt's clock runs.
+        load_bridge()
     if version and harness.version and version.removeprefix("v") != harness.version:
         raise Refused(
             f"The profile says {name} {version}, but {harness.version} is installed. "

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from inspect_ai.util import ExecResult
 
-from heldout.running.harnesses.bridge import SERVER_NAME
+from heldout.running.harnesses.bridge.mcp import SERVER_NAME
 from heldout.running.harnesses.bridged import BRIDGE_KEY, FILES, HarnessRound, Launch
 from heldout.running.harnesses.coding_agents import PATIENCE_MS, CodingAgent, events_in
 from heldout.running.harnesses.context import CONTEXT

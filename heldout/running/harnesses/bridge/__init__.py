@@ -7,9 +7,3 @@
 Inspect's `sandbox_agent_bridge` looks for calls every two seconds, and that cannot be set. So a
 relay of our own brings each call out, and Inspect's `agent_bridge` translates it for the model.
 """
-
-from heldout.running.harnesses.bridge.calls import MCP_PATH, Bridge
-from heldout.running.harnesses.bridge.mcp import SERVER_NAME
-from heldout.running.harnesses.bridge.relay import run_unclocked
-
-__all__ = ["MCP_PATH", "SERVER_NAME", "Bridge", "run_unclocked"]

@@ -36,12 +36,11 @@ from heldout.running.harnesses.bridge.google_format import (
     GenerateContent,
     token_estimate,
 )
-from heldout.running.harnesses.bridge.mcp import SERVER_NAME, mcp_reply
+from heldout.running.harnesses.bridge.mcp import MCP_PATH, mcp_reply
 from heldout.running.harnesses.bridge.relay import Relay, Reply, Request
 from heldout.running.harnesses.harness import HarnessCrashed
 from heldout.running.providers.provider_errors import Trouble, trouble_of, words_of
 
-MCP_PATH = f"/mcp/{SERVER_NAME}"
 MOST_AT_ONCE = 16
 # How long the clock may stop for each model call or tool call. With no bound, an agent could stop
 # it for good by sending requests that lead nowhere.

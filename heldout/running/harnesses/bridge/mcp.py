@@ -10,6 +10,7 @@ from inspect_ai.tool import Tool, ToolCall, ToolDef
 from heldout.running.harnesses.bridge.relay import Reply
 
 SERVER_NAME = "task"
+MCP_PATH = f"/mcp/{SERVER_NAME}"
 
 
 async def mcp_reply(body: dict[str, Any], tools: Sequence[Tool]) -> Reply:
