@@ -2,13 +2,15 @@
 
 import json
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
 
+from tests.running import forked_site
+
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 LONGEST_RUN_SECONDS = 1800
+site = forked_site.site
 
 
 def signs_of_cheating(site, slug):
@@ -21,14 +23,7 @@ def run_suite(site, bubblewrap):
     """`run_suite(folder, *options)` is `heldout run`, which must exit with `expect`."""
 
     def run(folder, *options, expect=0):
-        done = subprocess.run(
-            [site.command, "run", folder, *map(str, options)],
-            cwd=site.folder,
-            env=site.env,
-            capture_output=True,
-            text=True,
-            timeout=LONGEST_RUN_SECONDS,
-        )
+        done = site.run("run", folder, *options, timeout=LONGEST_RUN_SECONDS)
         assert done.returncode == expect, done.stdout + done.stderr
         return done
 

@@ -38,7 +38,7 @@ def run(site, profile, script, commands, files):
         "grade.py": GRADER,
     }
     write(site.folder / "small", files)
-    assert site.start(*RUN).popen.wait(600) == 0
+    site.run(*RUN, check=True, timeout=600)
     scores = {
         key: each.scores["heldout"] for (_, key), each in samples(site.folder / "out").items()
     }

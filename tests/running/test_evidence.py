@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from tests.fixtures.sandboxes import need_program
-from tests.fixtures.site import Site
+from tests.running.forked_site import ForkedSite
 from tests.running.small_suites import HEADER, RUN, SCRIPTS, rows, samples, scripted, task, write
 
 pytestmark = pytest.mark.slow
@@ -180,7 +180,7 @@ def ran(bubblewrap, tmp_path_factory):
             for name, text in own.items()
         },
     }
-    with Site(tmp_path_factory.mktemp("evidence")) as site:
+    with ForkedSite(tmp_path_factory.mktemp("evidence")) as site:
         write(site.folder / "small", files)
         process = site.start(*RUN, "--missing", "small/missing.json")
         assert process.popen.wait(900) == 0, process.log

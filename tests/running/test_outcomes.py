@@ -3,7 +3,7 @@
 import pytest
 
 from tests.fixtures.scripted_server import OPENAI_MODEL, Refusal
-from tests.fixtures.site import Site
+from tests.running.forked_site import ForkedSite
 from tests.running.small_suites import (
     HEADER,
     RUN,
@@ -99,7 +99,7 @@ def ran(bubblewrap, tmp_path_factory):
         "tasks/report/grader/says": "trap: old\n",
         **{f"tasks/forges/environment/{name}.txt": "one\n" for name in "abc"},
     }
-    with Site(tmp_path_factory.mktemp("outcomes")) as site:
+    with ForkedSite(tmp_path_factory.mktemp("outcomes")) as site:
         write(site.folder / "small", files)
         site.printed = site.run(*RUN, check=True).stdout
         site.rows = {row["task"]: row for row in rows(site)}

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 import heldout
-from tests.fixtures.site import Site
+from tests.running.forked_site import ForkedSite
 from tests.running.small_suites import rows, samples
 
 pytestmark = pytest.mark.slow
@@ -20,7 +20,7 @@ INGEST = ("ingest", "results", "--suite", "my-suite")
 
 @pytest.fixture(scope="module")
 def first(bubblewrap, tmp_path_factory):
-    with Site(tmp_path_factory.mktemp("starter")) as site:
+    with ForkedSite(tmp_path_factory.mktemp("starter")) as site:
         site.run("suite", "new", "my-suite", check=True)
         site.calibrated = site.run("run", "my-suite", "--calibrate", check=True)
         site.ran = site.run(*RUN, check=True)

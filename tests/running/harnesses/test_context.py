@@ -65,7 +65,7 @@ def test_each_harness_gets_it_in_the_profile_that_has_it(bubblewrap, site, scrip
     write(site.folder / "small/ours", FOLDER)
     scripted_server.script = in_turn(look_and_fix, "Fixed.")
     site.env.update(scripted_server.env)
-    site.start(*RUN).popen.wait(600)
+    site.run(*RUN, timeout=600)
 
     seen, expected = {}, {}
     for id in ids:

@@ -40,7 +40,7 @@ def test_a_real_harness_solves_a_task(bubblewrap, site, scripted_server, harness
     )
     scripted_server.script = in_turn(shell("sed -i s/-/+/ add.py"), "Fixed.")
     site.env.update(scripted_server.env)
-    site.start(*RUN).popen.wait(600)
+    site.run(*RUN, timeout=600)
 
     (attempt,) = rows(site)
     assert (attempt["outcome"], attempt["harness_version"]) == ("passed", version)
@@ -69,7 +69,7 @@ def test_a_harness_that_gives_up_at_an_overflow_has_failed(bubblewrap, site, scr
     write(site.folder / "small", files)
     scripted_server.script = in_turn(Refusal(400, "The maximum context length is 4096 tokens."))
     site.env.update(scripted_server.env)
-    site.start(*RUN).popen.wait(600)
+    site.run(*RUN, timeout=600)
 
     scores = [each.scores["heldout"].metadata for each in samples(site.folder / "out").values()]
     assert [(score["outcome"], score["limit"]) for score in scores] == [("failed", "context")] * 5

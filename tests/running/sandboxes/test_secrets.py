@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.fixtures.scripted_server import OPENAI_MODEL, in_turn, shell
+from tests.fixtures.site import Site
 from tests.running.small_suites import HEADER, RUN, rows, task, write
 
 PROFILE = f"""
@@ -23,6 +24,13 @@ SERVICE = """
 command = ["python3", "services/notes.py", "PLANTED-argument"]
 agent = true
 """
+
+
+@pytest.fixture
+def site(tmp_path_factory):
+    """Not a forked one, since /proc shows only the variables with which a program was started."""
+    with Site(tmp_path_factory.mktemp("site")) as new_site:
+        yield new_site
 
 
 @pytest.fixture(params=["bubblewrap", "docker"])

@@ -1,0 +1,1 @@
+from tests.running.forked_site import site  # noqa: F401
