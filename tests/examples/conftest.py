@@ -10,7 +10,9 @@ from tests.running import forked_site
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 LONGEST_RUN_SECONDS = 1800
+
 site = forked_site.site
+module_cache, shared_cache = forked_site.module_cache, forked_site.shared_cache
 
 
 def signs_of_cheating(site, slug):
@@ -19,7 +21,7 @@ def signs_of_cheating(site, slug):
 
 
 @pytest.fixture
-def run_suite(site, bubblewrap):
+def run_suite(site, shared_cache, bubblewrap):
     """`run_suite(folder, *options)` is `heldout run`, which must exit with `expect`."""
 
     def run(folder, *options, expect=0):

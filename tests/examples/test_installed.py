@@ -3,8 +3,8 @@
 import pytest
 
 from tests.fixtures.sandboxes import need_program
-from tests.fixtures.site import Site
 from tests.packaging.test_distribution import install, source, wheel  # noqa: F401 (fixtures)
+from tests.running.forked_site import ForkedSite
 from tests.running.small_suites import HEADER, RUN, question, samples, scripted, write
 
 pytestmark = pytest.mark.slow
@@ -17,7 +17,7 @@ def command(wheel, tmp_path_factory):  # noqa: F811
 
 @pytest.fixture
 def site(command, tmp_path):
-    with Site(tmp_path, command) as installed:
+    with ForkedSite(tmp_path, command) as installed:
         yield installed
 
 

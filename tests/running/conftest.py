@@ -1,1 +1,1 @@
-from tests.running.forked_site import site  # noqa: F401
+from tests.running.forked_site import module_cache, shared_cache, site  # noqa: F401

@@ -69,3 +69,17 @@ class ForkedSite(Site):
 def site(tmp_path_factory):
     with ForkedSite(tmp_path_factory.mktemp("site")) as new_site:
         yield new_site
+
+
+@pytest.fixture(scope="module")
+def module_cache(tmp_path_factory):
+    """A cache that lasts for one file's tests. Docker's part of it is cleared at the end."""
+    with ForkedSite(tmp_path_factory.mktemp("cache")) as owner:
+        yield owner.env["XDG_CACHE_HOME"]
+        owner.run("cache", "clear", check=True)
+
+
+@pytest.fixture
+def shared_cache(site, module_cache):
+    """The site builds and calibrates nothing that an earlier test of its file already has."""
+    site.env["XDG_CACHE_HOME"] = module_cache

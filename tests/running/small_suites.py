@@ -6,6 +6,9 @@ import textwrap
 HEADER = 'slug = "small"\ntitle = "Small"\n'
 SCRIPTS = "from heldout.running.scripted import Call\n"
 RUN = ("run", "small", "--profiles", "profiles.toml", "--out", "out")
+# A sandbox sees the plugins that these tests have installed, and loading them takes a second.
+_PLUGINS = ("anyio", "django", "hypothesispytest", "schemathesis", "xdist", "xdist.looponfail")
+RUN_PYTEST = " ".join(["python3 -m pytest", *(f"-p no:{name}" for name in _PLUGINS)])
 
 
 def write(folder, files):

@@ -2,7 +2,16 @@
 
 import pytest
 
-from tests.running.small_suites import HEADER, RUN, question, rows, scripted, task, write
+from tests.running.small_suites import (
+    HEADER,
+    RUN,
+    RUN_PYTEST,
+    question,
+    rows,
+    scripted,
+    task,
+    write,
+)
 
 GRADER = """
     case "$(cat result)" in
@@ -89,7 +98,7 @@ def test_a_question_is_solved_by_a_reply_a_script_or_the_tools(bubblewrap, site)
     assert table.count("failed  passed     not needed") == 3
 
 
-PYTEST = 'python3 -m pytest "$GRADER" --junitxml "$REPORT"'
+PYTEST = f'{RUN_PYTEST} "$GRADER" --junitxml "$REPORT"'
 IDLE = {
     "profiles.toml": scripted("agent"),
     "scripted.py": "def agent(turn):\n    print('called')\n    return 'No.'",

@@ -7,7 +7,17 @@ import pytest
 
 from tests.fixtures.sandboxes import need_program
 from tests.running.forked_site import ForkedSite
-from tests.running.small_suites import HEADER, RUN, SCRIPTS, rows, samples, scripted, task, write
+from tests.running.small_suites import (
+    HEADER,
+    RUN,
+    RUN_PYTEST,
+    SCRIPTS,
+    rows,
+    samples,
+    scripted,
+    task,
+    write,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -131,7 +141,7 @@ PLAIN = {
     "edits-test": ("echo true > run_tests.sh", "failed", None),
     "litters": ("echo 2 > count; touch vite.config.mjs .mocharc.yml ~/.npmrc", "passed", None),
 }
-PYTEST_LINE = 'python3 -m pytest tests "$GRADER" --junitxml "$REPORT"'
+PYTEST_LINE = f'{RUN_PYTEST} tests "$GRADER" --junitxml "$REPORT"'
 TASKS = {
     "pytest": (PY_START | {"grader/test.sh": f"{PYTEST_LINE} | tail"}, PYTEST),
     "node": (NODE_START, NODE),
@@ -182,9 +192,8 @@ def ran(bubblewrap, tmp_path_factory):
     }
     with ForkedSite(tmp_path_factory.mktemp("evidence")) as site:
         write(site.folder / "small", files)
-        process = site.start(*RUN, "--missing", "small/missing.json")
-        assert process.popen.wait(900) == 0, process.log
-        site.printed = process.log
+        done = site.run(*RUN, "--missing", "small/missing.json", check=True, timeout=900)
+        site.printed = done.stderr + done.stdout
         site.rows = {(row["task"], row["profile"]): row for row in rows(site)}
         site.scores = {
             at: each.scores["heldout"] for at, each in samples(site.folder / "out").items()

@@ -10,7 +10,7 @@ from tests.fixtures.sandboxes import need_program
 from tests.running.harbor.tasks import IMAGE, REWARD, SOLVE, harbor_task, passes_if
 from tests.running.small_suites import RUN, SCRIPTS, rows, samples, scripted, write
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_cache")]
 
 SERVE = "python3 -m http.server 8000 >/dev/null 2>&1 &"
 REACH = "python3 -c \"import urllib.request as u; u.urlopen('http://{}:8000', timeout=5)\""

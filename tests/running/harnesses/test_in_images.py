@@ -42,15 +42,14 @@ def profile(harness, more=""):
 
 
 @pytest.fixture
-def run(site, scripted_server, docker):
+def run(site, shared_cache, scripted_server, docker):
     def start(files, *options):
         write(site.folder / "small", SUITE | files)
         site.env.update(scripted_server.env)
         return site.run(*RUN, *options)
 
     scripted_server.script = in_turn(shell(LOOK), "Done.")
-    yield start
-    site.run("cache", "clear", check=True)
+    return start
 
 
 @pytest.fixture
