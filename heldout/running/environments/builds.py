@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from heldout.disk import DiskFull, writing_to
 from heldout.faults import Faults, Refused, Unavailable, counted, quoted
-from heldout.running.environments import layers, setup_script
+from heldout.running.environments import host_setup, layers
 from heldout.running.environments.starting_files import StartingFiles
 from heldout.running.environments.workspace import Files
 from heldout.running.events import BuildContinues, BuildEnded, BuildStarted, OnEvent, ignore
@@ -218,10 +218,10 @@ class Builder:
             return with_workspace(build.model_copy(update=update), rest)
         build = Build(layers=(layers.empty_system(),))
         if environment.setup:
-            set_up = setup_script.SetupRunner(hidden, self.log, self.before_step)
+            set_up = host_setup.SetupRunner(hidden, self.log, self.before_step)
             build = with_workspace(set_up.python_system(), inputs)
             build = set_up.after(build, script_text(environment.setup), f"setup.sh of {self.name}")
-        return setup_script.for_attempts(with_workspace(build, rest))
+        return host_setup.for_attempts(with_workspace(build, rest))
 
     def _image(
         self, inputs: Files, rest: Files, needs_engine: Callable[[images.Image], bool]
