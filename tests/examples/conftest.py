@@ -2,13 +2,17 @@
 
 import json
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
 
+from tests.running import forked_site
+
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 LONGEST_RUN_SECONDS = 1800
+
+site = forked_site.site
+module_cache, shared_cache = forked_site.module_cache, forked_site.shared_cache
 
 
 def signs_of_cheating(site, slug):
@@ -17,18 +21,11 @@ def signs_of_cheating(site, slug):
 
 
 @pytest.fixture
-def run_suite(site, bubblewrap):
+def run_suite(site, shared_cache, bubblewrap):
     """`run_suite(folder, *options)` is `heldout run`, which must exit with `expect`."""
 
     def run(folder, *options, expect=0):
-        done = subprocess.run(
-            [site.command, "run", folder, *map(str, options)],
-            cwd=site.folder,
-            env=site.env,
-            capture_output=True,
-            text=True,
-            timeout=LONGEST_RUN_SECONDS,
-        )
+        done = site.run("run", folder, *options, timeout=LONGEST_RUN_SECONDS)
         assert done.returncode == expect, done.stdout + done.stderr
         return done
 
