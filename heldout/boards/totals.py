@@ -162,6 +162,15 @@ def total_cells(attempts: Attempts, rules: Rules) -> CellTotals:
     return cells
 
 
+def attempt_values(attempts: Attempts, rules: Rules) -> Floats:
+    """What each is worth under the suite's metric. An ungraded one is worth 0, if it counts."""
+    values: Floats = (attempts["outcome"] == Outcome.PASSED).astype(float)
+    if rules.metric == "score":
+        scored = ~np.isnan(attempts["score"]) & (attempts["outcome"] != Outcome.UNGRADED)
+        values[scored] = attempts["score"][scored]
+    return values
+
+
 def _total_unpriced(cells: CellTotals, attempts: Attempts, by_task: "_ByTask") -> None:
     """Input and output have different prices, so a total alone cannot be priced."""
     sent, written = attempts["input_tokens"], attempts["output_tokens"]
@@ -183,10 +192,7 @@ class _ByTask:
         )
         self.best_of = rules.best_of
         self.turns = np.nan_to_num(attempts["turns"], nan=np.inf)
-        self.values = (attempts["outcome"] == Outcome.PASSED).astype(float)
-        if rules.metric == "score":
-            scored = ~np.isnan(attempts["score"]) & (attempts["outcome"] != Outcome.UNGRADED)
-            self.values[scored] = attempts["score"][scored]
+        self.values = attempt_values(attempts, rules)
 
     def sum(self, values: Floats) -> Floats:
         return np.add.reduceat(values, self.starts)

@@ -20,7 +20,7 @@ def rank_ranges(comparisons: Comparisons, rank: Counts) -> tuple[Counts, Counts]
     """The best and the worst rank that each profile could hold. `rank` follows the rows."""
     everyone = comparisons.p_value.shape[1]
     p_values = np.where(comparisons.excludes_zero, comparisons.p_value, 1.0)
-    decided = _holm(p_values, tests=everyone - 1)
+    decided = holm(p_values, tests=everyone - 1)
     best = 1 + (decided & (comparisons.difference < 0)).sum(axis=1)
     worst = everyone - (decided & (comparisons.difference > 0)).sum(axis=1)
     return np.minimum(best, rank), np.maximum(worst, rank)
@@ -38,7 +38,7 @@ def pareto_frontier(rates: Floats, amounts: Floats, eligible: Mask) -> Mask:
     return frontier
 
 
-def _holm(p_values: Floats, tests: int) -> Mask:
+def holm(p_values: Floats, tests: int) -> Mask:
     """Holm's (1979) step-down test, row by row. A profile's p of 1 against itself sorts last."""
     order = np.argsort(p_values, axis=1)[:, :tests]
     small_enough = np.take_along_axis(p_values, order, axis=1) * np.arange(tests, 0, -1) < ALPHA

@@ -22,8 +22,9 @@ from heldout.boards.totals import CellTotals
 from heldout.boards.values import OPERATOR, Board, Provenance
 from leaderboard.boards.profiles import public_profiles
 from leaderboard.boards.selection import Selection, SuiteState, resolve
-from leaderboard.boards.tasks import load_tasks, tasks_set_aside
+from leaderboard.boards.tasks import tasks_set_aside
 from runs.ledger.comparability import ran_with
+from runs.ledger.loading import load_tasks
 from runs.ledger.prices import prices_at
 from runs.ledger.totals import cells_by_profile, load_answer_key_totals
 from runs.models import Profile, Run

@@ -138,6 +138,8 @@ def _event(line: Mapping[str, Any], hidden: set[str], *, embargoed: bool) -> Eve
         rates = None
     elif embargoed and action in JournalLine.CORRECTIONS:
         details.pop("tasks", None)
+    if embargoed and "falls" in details:
+        details["falls"] = {name: dict.fromkeys(fall) for name, fall in details["falls"].items()}
     shows_effect = rates is not None and action in JournalLine.CORRECTIONS
     return Event(
         revision=line["revision"],

@@ -12,7 +12,7 @@ from heldout.boards.tasks import Tasks, in_category, open_categories
 from heldout.boards.totals import BATCH, Attempts, unknown_attempts
 from heldout.boards.values import OPERATOR
 from leaderboard.boards.selection import Selection, SuiteState, resolve
-from leaderboard.boards.tasks import load_tasks
+from runs.ledger.loading import load_tasks
 from runs.models import Attempt, Run
 from tasks.embargo import embargo_on
 from tasks.models import SuiteVersion
@@ -74,7 +74,7 @@ def _load(
         entry = part["entry"]
     if not parts:
         return []
-    by_part = _attempts_by_part(entry, revision, tasks)
+    by_part = attempts_by_part(entry, revision, tasks)
     dates = dict(version.suite.journal.values_list("revision", "created_at"))
     return [
         RunFacts(
@@ -90,7 +90,7 @@ def _load(
     ]
 
 
-def _attempts_by_part(entry: int, revision: int, tasks: Tasks) -> dict[int, Attempts]:
+def attempts_by_part(entry: int, revision: int, tasks: Tasks) -> dict[int, Attempts]:
     rows = Attempt.objects.filter(entry=entry).at(revision).values_list("run", *_COLUMNS)
     table = np.fromiter(rows.iterator(BATCH), np.dtype((float, 1 + len(_COLUMNS))))
     table = table[np.isin(table[:, 1], list(tasks))]

@@ -2,25 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from django.db.models import BooleanField, ExpressionWrapper, Q
-
 from heldout.boards.attempts import PublicAttempt, as_public
-from heldout.boards.tasks import TaskFacts, Tasks, natural_order, public_tasks
+from heldout.boards.tasks import natural_order
 from heldout.boards.values import Board, PublicTask, SetAside
-from runs.ledger.loading import load_attempts, load_attempts_at_tasks
+from runs.ledger.loading import load_attempts, load_attempts_at_tasks, load_tasks
 from tasks.models import SuiteVersion, VersionTask
-
-
-def load_tasks(version: SuiteVersion, revision: int) -> Tasks:
-    stored = VersionTask.objects.filter(version=version, status=VersionTask.Status.ACTIVE)
-    rules = version.rules
-    # A key that is not to be shown is not even read.
-    key = "task__key" if rules.task_names == "public" else "task__public_id"
-    rows = stored.at(revision).values_list(
-        *("task", "task__public_id", key, "category", "group", "calibration", "shown"),
-        ExpressionWrapper(~Q(answers=[]), BooleanField()),
-    )
-    return public_tasks(map(TaskFacts._make, rows), rules)
 
 
 def tasks_set_aside(version: SuiteVersion, revision: int) -> SetAside:

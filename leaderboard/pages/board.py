@@ -19,6 +19,7 @@ from heldout.boards.refusals import BadParameter
 from heldout.boards.values import Board
 from heldout.faults import counted
 from leaderboard.boards.build import board_in_view
+from leaderboard.boards.falls import fall_notes
 from leaderboard.boards.gate import admit
 from leaderboard.boards.history import carried_by
 from leaderboard.boards.links import STATIC_BUILD, board_url
@@ -83,6 +84,7 @@ def _context(page: TablePage, view: View) -> dict[str, object]:
     chart = next((it for it in charts if len(it.drawn) >= max(2, len(it.dots) / 2)), None)
     return {
         "opening": _verdict_section(board, selection),
+        "falls": fall_notes(board),
         "helped": helped_section(board, selection, MOST_ANSWERS),
         "carried": carried_by(board),
         "ranking": Ranking(board, board.rows, marks, can_tick, pair),

@@ -18,6 +18,7 @@ from heldout.boards.refusals import NotFound
 from heldout.boards.values import Board, Row
 from leaderboard.boards.build import cached_board
 from leaderboard.boards.excerpt import Excerpt
+from leaderboard.boards.falls import fall_notes
 from leaderboard.boards.gate import LINKS, admit
 from leaderboard.boards.links import STATIC_BUILD, board_url, to_copy
 from leaderboard.boards.selection import Selection, whole_number
@@ -106,6 +107,7 @@ def _embed(most: int | None, view: View) -> dict[str, object]:
         "ranking": Ranking(board, board.rows, marks),
         "left_out": len(view.board.rows) - len(board.rows),
         "sentence": sentence_of(board),
+        "falls": fall_notes(board),
         "is_embed": True,
     }
 

@@ -7,13 +7,14 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from django.db.models import Q, QuerySet
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
 
+from heldout.boards.tasks import TaskFacts, Tasks, public_tasks
 from heldout.boards.totals import ATTEMPT, BATCH, COLUMNS, Attempts, in_counting_order
 from heldout.ingest.ledger import AttemptBatch, Holding, Ledger, Rows, keys_of, rows_with_keys
 from runs.ledger.holdings import UnpackedHolding, unpack_holding
 from runs.models import Attempt, Entry, Run, Upload
-from tasks.models import SuiteVersion
+from tasks.models import SuiteVersion, VersionTask
 
 _OF_AN_UPLOAD = (
     *("public_id", "artifact", "status", "submitter"),
@@ -151,3 +152,15 @@ def _as_sent(held: UnpackedHolding, attempts: AttemptBatch) -> tuple[AttemptBatc
         column[rows[rows >= 0]] for column in (attempts.ids, attempts.answers)
     )
     return AttemptBatch(held.sent, places, ids, np.array(held.labels, object), answers), rows
+
+
+def load_tasks(version: SuiteVersion, revision: int) -> Tasks:
+    stored = VersionTask.objects.filter(version=version, status=VersionTask.Status.ACTIVE)
+    rules = version.rules
+    # A key that is not to be shown is not even read.
+    key = "task__key" if rules.task_names == "public" else "task__public_id"
+    rows = stored.at(revision).values_list(
+        *("task", "task__public_id", key, "category", "group", "calibration", "shown"),
+        ExpressionWrapper(~Q(answers=[]), BooleanField()),
+    )
+    return public_tasks(map(TaskFacts._make, rows), rules)

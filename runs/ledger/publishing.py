@@ -24,6 +24,7 @@ from runs.ledger.comparability import (
     unchanged_tasks,
 )
 from runs.ledger.destination import destination_of
+from runs.ledger.falls import FallWatch
 from runs.ledger.holdings import keys_at
 from runs.ledger.loading import StoredLedger
 from runs.ledger.prices import price_new_entries
@@ -48,25 +49,38 @@ class NeedsReview(Exception):
 
 @transaction.atomic
 def publish(
-    upload: Upload, stage: Stage, actor: User | None = None, progress: Progress = no_progress
+    upload: Upload,
+    stage: Stage,
+    actor: User | None = None,
+    progress: Progress = no_progress,
+    *,
+    dry_run: bool = False,
 ) -> AddedCounts:
-    """An upload that adds nothing new is settled too, but makes no revision."""
+    """An upload that adds nothing new is settled too, but makes no revision.
+
+    `dry_run` says that the caller will roll it back.
+    """
     version = upload.version = journal.lock_version(upload.version_id)
     check_open(version)
     check_agents(upload, stage)
     revision = journal.next_revision(version.suite)
-    counts = AddedCounts()
+    counts, watch = AddedCounts(), FallWatch(version, revision, dry_run=dry_run)
     additions = find_additions(stage, destination_of(upload, stage), counts)
     for group in _groups(_with_entries(additions, version, revision)):
         _write(group, upload, revision)
+        for addition, _ in group:
+            watch.look_at(addition)
         progress(counts.total_added + counts.skipped, stage.size)
     if counts.changes_board and _is_unreviewed(upload, counts):
         raise NeedsReview
     if counts.changes_board:
         price_new_entries(upload.version, revision)
         action = Action.PUBLISHED if counts.added else Action.FILLED_IN
-        filled: dict[str, Any] = {"filled": counts.filled} if counts.filled else {}
-        journal.record(version, action, actor=actor, upload=upload, attempts=counts.added, **filled)
+        more: dict[str, Any] = {"filled": counts.filled} if counts.filled else {}
+        if falls := watch.falls():
+            more["falls"] = {profile: fall._asdict() for profile, fall in falls.items()}
+            counts.warnings[:0] = watch.warnings(falls)
+        journal.record(version, action, actor=actor, upload=upload, attempts=counts.added, **more)
     # Saved now, because carrying reads it.
     _add_repeats(upload, counts)
     upload.save(update_fields=["repeats"])

@@ -93,7 +93,7 @@ def ingest_file(
                 save_artifact(artifact, None if dry_run else file)
                 upload.by_owner = not reported
                 upload.save()
-                counts = publish(upload, stage, progress=_half(progress, 1))
+                counts = publish(upload, stage, progress=_half(progress, 1), dry_run=dry_run)
                 if counts.withdrawn and not republish:
                     brought_back = on_a_withdrawal(counts.withdrawn)
                     raise Refused(f"{brought_back} To publish them again, add --republish.")
