@@ -12,6 +12,7 @@ from heldout.cli.check import check
 from heldout.cli.compare import compare
 from heldout.cli.convert import convert
 from heldout.cli.run import run
+from heldout.cli.runner import runner
 from heldout.cli.submit import submit
 from heldout.cli.trace import trace
 from heldout.disk import DiskFull, writing_to
@@ -21,7 +22,7 @@ from heldout.formats.options import storable
 JOBS = {
     "Try it": ("demo",),
     "Read result files, with no site": ("check", "trace", "compare", "convert"),
-    "Make and run a suite": ("suite", "run", "cache"),
+    "Make and run a suite": ("suite", "run", "runner", "cache"),
     "Publish results": ("ingest", "submit", "profile", "model", "correct"),
     "Show the boards": ("serve", "build", "export"),
     "Operate a site": ("token", "worker", "backup", "restore", "verify"),
@@ -76,7 +77,7 @@ def _drop_unwritten_output() -> None:
 @click.group(
     "heldout",
     cls=Heldout,
-    commands=[cache, check, compare, convert, run, submit, trace],
+    commands=[cache, check, compare, convert, run, runner, submit, trace],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="`heldout COMMAND --help` lists a command's options. Other commands, such as migrate "
     "and createsuperuser, go to Django: see `heldout help`.",

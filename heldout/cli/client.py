@@ -56,21 +56,25 @@ class UploadStatus:
     private: bool = False
 
 
+def connect(url: str, token: str, timeout: float) -> httpx.Client:
+    try:
+        # No redirect is followed, so the token goes only where the user said.
+        return httpx.Client(
+            base_url=f"{url.rstrip('/')}/api/v1/",
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=httpx.Timeout(min(SILENCE_SECONDS, timeout), connect=min(10, timeout)),
+            follow_redirects=False,
+        )
+    except (httpx.InvalidURL, ImportError, OSError, ValueError) as error:
+        cause = "The address, or the environment's proxy or certificates, cannot be used"
+        raise Refused(f"{cause}: {error}") from None
+
+
 class Client:
     def __init__(self, url: str, token: str, timeout: float) -> None:
         """`timeout` bounds the retries of one request, and the wait for the result."""
         self._timeout = timeout
-        try:
-            # No redirect is followed, so the token goes only where the user said.
-            self._http = httpx.Client(
-                base_url=f"{url.rstrip('/')}/api/v1/",
-                headers={"Authorization": f"Bearer {token}"},
-                timeout=httpx.Timeout(min(SILENCE_SECONDS, timeout), connect=min(10, timeout)),
-                follow_redirects=False,
-            )
-        except (httpx.InvalidURL, ImportError, OSError, ValueError) as error:
-            cause = "The address, or the environment's proxy or certificates, cannot be used"
-            raise Refused(f"{cause}: {error}") from None
+        self._http = connect(url, token, timeout)
 
     def close(self) -> None:
         self._http.close()
@@ -144,7 +148,7 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() else "?" for c in str(text))
 
 
-class _Outage(Unavailable):
+class Outage(Unavailable):
     def __init__(self, cause: str, retry_after: int = 0) -> None:
         super().__init__(cause)
         self.retry_after = retry_after
@@ -153,7 +157,7 @@ class _Outage(Unavailable):
 def _with_retries(request: Callable[[], httpx.Response], deadline: float) -> httpx.Response:
     return Retrying(
         retry=retry_if_exception(
-            lambda error: isinstance(error, _Outage) and error.retry_after <= LONGEST_RETRY_AFTER
+            lambda error: isinstance(error, Outage) and error.retry_after <= LONGEST_RETRY_AFTER
         ),
         wait=lambda state: max(BACK_OFF(state), _outage(state).retry_after),
         stop=stop_after_attempt(MOST_TRIES) | stop_before_delay(deadline - time.monotonic()),
@@ -161,23 +165,23 @@ def _with_retries(request: Callable[[], httpx.Response], deadline: float) -> htt
             f"{_outage(state)} Trying again in {state.upcoming_sleep:g} s."
         ),
         reraise=True,
-    )(_successful, request)
+    )(successful, request)
 
 
-def _outage(state: RetryCallState) -> _Outage:
-    return cast(_Outage, state.outcome and state.outcome.exception())
+def _outage(state: RetryCallState) -> Outage:
+    return cast(Outage, state.outcome and state.outcome.exception())
 
 
-def _successful(request: Callable[[], httpx.Response]) -> httpx.Response:
+def successful(request: Callable[[], httpx.Response]) -> httpx.Response:
     try:
         response = request()
     except httpx.RequestError as error:
         cause = str(error) or type(error).__name__
-        raise _Outage(f"The site cannot be reached: {cause}.") from None
+        raise Outage(f"The site cannot be reached: {cause}.") from None
     except OSError as error:
         raise Refused(f"The file cannot be read: {error.strerror}.") from None
     if response.is_server_error or response.status_code == httpx.codes.TOO_MANY_REQUESTS:
-        raise _Outage(_cause(response), _retry_after(response))
+        raise Outage(_cause(response), _retry_after(response))
     if not response.is_success:
         raise Refused(_cause(response))
     return response

@@ -1,10 +1,13 @@
 """Options and output that several commands share."""
 
+import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import click
 
@@ -37,6 +40,32 @@ profile_option = click.option(
 same_run_option = click.option(
     "--same-run", is_flag=True, help="The file is a copy of an earlier run, or continues one."
 )
+
+
+def _check_url(_context: click.Context, _option: object, url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        # Reading the port and encoding the host are what checks them.
+        host, _ = (parts.hostname or "").encode("idna"), parts.port
+    except ValueError:
+        host = b""
+    if not host or parts.scheme not in ("http", "https") or parts.query or "@" in parts.netloc:
+        raise click.BadParameter("Give the site's address, such as https://board.example.org.")
+    return url
+
+
+url_option = click.option(
+    "--url", required=True, metavar="URL", callback=_check_url, help="The site."
+)
+
+
+def site_token(how_to_get: str) -> str:
+    token = os.environ.get("HELDOUT_TOKEN", "").strip()
+    if not token:
+        raise Refused(f"HELDOUT_TOKEN is not set. {how_to_get}")
+    if not re.fullmatch(r"[!-~]+", token):
+        raise Refused("HELDOUT_TOKEN holds a character that no token has.")
+    return token
 
 
 def reading_options(command: Command) -> Command:

@@ -92,11 +92,11 @@ def run(
     if profiles and out:
         request = runner.RunRequest(
             suite=folder,
-            profiles=_found(profiles, folder.root),
+            profiles=found_file(profiles, folder.root),
             only=only,
             out=out,
             budget=budget,
-            models=models and _found(models, folder.root),
+            models=models and found_file(models, folder.root),
             missing=missing,
             **common,
         )
@@ -110,5 +110,5 @@ def run(
         run_output.print_calibration(found, folder.manifest.slug, out)
 
 
-def _found(file: Path, root: Path) -> Path:
+def found_file(file: Path, root: Path) -> Path:
     return root / file if not file.exists() and (root / file).exists() else file

@@ -1,14 +1,11 @@
 """`heldout submit`: an upload from a submitter's machine, with no Django and no data folder."""
 
-import os
-import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 import click
 
@@ -23,21 +20,9 @@ if TYPE_CHECKING:
     from heldout.cli.client import Client, UploadStatus
 
 
-def _check_url(_context: click.Context, _option: object, url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        # Reading the port and encoding the host are what checks them.
-        host, _ = (parts.hostname or "").encode("idna"), parts.port
-    except ValueError:
-        host = b""
-    if not host or parts.scheme not in ("http", "https") or parts.query or "@" in parts.netloc:
-        raise click.BadParameter("Give the site's address, such as https://board.example.org.")
-    return url
-
-
 @click.command()
 @common.artifact_argument
-@click.option("--url", required=True, metavar="URL", callback=_check_url, help="The site.")
+@common.url_option
 @common.suite_option
 @common.version_option
 @common.profile_option
@@ -87,7 +72,11 @@ def submit(
     for_site = options if raw else replace(options, task="", scorer="", scale="", columns={})
     fields = _form(for_site, version, dry_run=dry_run)
     with ExitStack() as stack:
-        client = stack.enter_context(closing(Client(url, _token(), timeout)))
+        client = stack.enter_context(
+            closing(
+                Client(url, common.site_token("Get a token at the site's /submit/ page."), timeout)
+            )
+        )
         # A pull request's logs may have readers who are not to know the keys.
         if hide_keys := form == "markdown" and not show_keys:
             from heldout.ingest.comparing import keyless, without_keys
@@ -155,15 +144,6 @@ def _prepared(
             sent = cleanup.enter_context(converted(path, reading, site_grades))
         warn(reading.warnings)
         yield sent
-
-
-def _token() -> str:
-    token = os.environ.get("HELDOUT_TOKEN", "").strip()
-    if not token:
-        raise Refused("HELDOUT_TOKEN is not set. Get a token at the site's /submit/ page.")
-    if not re.fullmatch(r"[!-~]+", token):
-        raise Refused("HELDOUT_TOKEN holds a character that no token has.")
-    return token
 
 
 def _form(options: Options, version: str | None, *, dry_run: bool) -> dict[str, Any]:

@@ -103,6 +103,11 @@ class RunnableTask:
         return own or (shared if shared.is_file() and not self.spec.answers else None)
 
     @property
+    def has_network(self) -> bool:
+        """For its agent or its grader."""
+        return (self.harbor or self.environment).network != "none"
+
+    @property
     def has_test_script(self) -> bool:
         return self.grader is not None and self.grader.suffix == ".sh" and not self.harbor
 

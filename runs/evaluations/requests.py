@@ -158,7 +158,7 @@ def _usable_profile(user: User, profile_id: str) -> Profile:
 def _describe(draft: Evaluation, spec: ProfileSpec, agent: IO[bytes] | None) -> None:
     refuse_credentials(spec)
     if agent:
-        check_archive(agent)
+        check_archive(agent, spec.settings.get("command"))
         draft.agent = describe_artifact(agent)
     spec = spec.model_copy(update={"agent_archive": draft.agent and draft.agent.sha256})
     check_portable(spec)

@@ -71,8 +71,8 @@ def is_archive(source: Source) -> bool:
 
 
 @contextmanager
-def archive_bundle(source: Source) -> Iterator[Bundle]:
-    bundle = Bundle()
+def archive_bundle(source: Source, kind: type[Bundle] = Bundle) -> Iterator[Bundle]:
+    bundle = kind()
     if zips.is_zip(source):
         with zips.members_of(source, bundle.links) as members:
             for member in members.values():

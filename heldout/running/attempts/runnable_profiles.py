@@ -5,20 +5,21 @@ import hashlib
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
 from inspect_ai.model import GenerateConfig, Model, get_model
 from pydantic import Field, StrictInt, ValidationError
 
-from heldout.faults import Faults, Refused, quoted, read_file
+from heldout.faults import Faults, Refused, first_of, quoted, read_file
 from heldout.formats.records import CONDITIONS
 from heldout.running import scripted
 from heldout.running.attempts.prepared_run import PreparedRun
 from heldout.running.harnesses import (
     HARNESS_NAMES,
     Harness,
+    attached_harness,
     find_harness,
     harness_key,
     private_parts,
@@ -61,6 +62,21 @@ class AttemptLimits(TomlTable):
     tokens: Count | None = None
     spend: Positive | None = None
     retries: Annotated[StrictInt, Field(ge=0, le=100)] = 0
+
+
+@dataclass(frozen=True)
+class GivenProfile:
+    """A profile that the caller has read, with what it needs here. That is in no fingerprint."""
+
+    spec: ProfileSpec
+    # Where the paths in it start.
+    folder: Path
+    # How to reach its model: `model`, `model_args` and `script`, as in settings.
+    access: Mapping[str, Any] = field(default_factory=dict)
+    # Its `agent_archive`, checked and unpacked.
+    agent: Path | None = None
+    # Whether its `harness_version` may choose what is installed. If not, it only has to match.
+    chooses_version: bool = True
 
 
 @dataclass(frozen=True)
@@ -119,36 +135,45 @@ class RunnableProfile:
 
 def load_runnable_profiles(
     prepared: PreparedRun,
-    file: Path,
+    source: Path | GivenProfile,
     only: Collection[str],
     models: Path | None,
     budget: float | None,
 ) -> list[RunnableProfile]:
+    if isinstance(source, GivenProfile):
+        subject, places = f"The profile {quoted(source.spec.id)}", {"": source}
+    else:
+        subject, places = str(source), _profiles_in(source, only)
+    described = load_models(read_file(models), str(models)) if models else {}
+    faults, profiles = Faults(), []
+    judge = _judge(prepared, described)
+    for place, given in places.items():
+        check = _ProfileCheck(given, prepared, faults, place)
+        if profile := check.runnable(described, judge, has_budget=budget is not None):
+            profiles.append(profile)
+    faults.refuse_if_any(subject)
+    return profiles
+
+
+def _profiles_in(file: Path, only: Collection[str]) -> dict[str, GivenProfile]:
+    """By their places in it."""
     specs = load_profiles(read_file(file), str(file))
     if unknown := set(only) - {spec.id for spec in specs}:
         known = ", ".join(spec.id for spec in specs)
         raise Refused(f"{file} has no profile {quoted(min(unknown))}. It has {known}.")
-    described = load_models(read_file(models), str(models)) if models else {}
-    faults, profiles = Faults(), []
-    judge = _judge(prepared, described)
-    for index, spec in enumerate(specs):
-        if spec.id in only or not only:
-            check = _ProfileCheck(
-                spec, prepared, faults, f"{profile_place(index)} ({quoted(spec.id)})"
-            )
-            if profile := check.runnable(
-                file.parent, described, judge, has_budget=budget is not None
-            ):
-                profiles.append(profile)
-    faults.refuse_if_any(str(file))
-    return profiles
+    return {
+        f"{profile_place(index)} ({quoted(spec.id)})": GivenProfile(spec, file.parent)
+        for index, spec in enumerate(specs)
+        if spec.id in only or not only
+    }
 
 
 class _ProfileCheck:
     def __init__(
-        self, spec: ProfileSpec, prepared: PreparedRun, faults: Faults, where: str
+        self, given: GivenProfile, prepared: PreparedRun, faults: Faults, where: str
     ) -> None:
-        self._spec, self._prepared, self._faults, self._where = spec, prepared, faults, where
+        self._given, self._prepared, self._faults, self._where = given, prepared, faults, where
+        self._spec, self._access = given.spec, {**given.spec.settings, **given.access}
 
     @contextmanager
     def _field(self, name: str) -> Iterator[None]:
@@ -162,13 +187,12 @@ class _ProfileCheck:
 
     def runnable(
         self,
-        folder: Path,
         models: Mapping[str, ModelSpec],
         judge: Model | None,
         *,
         has_budget: bool,
     ) -> RunnableProfile | None:
-        spec, before = self._spec, self._faults.count
+        spec, folder, before = self._spec, self._given.folder, self._faults.count
         with self._field("limits"):
             limits = check_document(spec.limits, AttemptLimits, "limits")
         with self._field("reviewer"):
@@ -177,8 +201,8 @@ class _ProfileCheck:
         with self._field("context"):
             if context := self._context(folder):
                 spec = spec.with_context(context.digest)
-        with self._field("harness"):
-            harness = self._harness(folder, context)
+        with self._field("agent_archive" if spec.agent_archive else "harness"):
+            harness = self._attached() if spec.agent_archive else self._harness(folder, context)
         with self._field("mcp"):
             self._check_mcp()
         config = self._config()
@@ -192,7 +216,7 @@ class _ProfileCheck:
             message = f"{quoted(spec.model)} has no price, which {needs} needs; give it in --models"
             self._faults.add(self._where, "model", message)
         files, root = self._files(folder), self._prepared.suite.root
-        script = str(spec.settings.get("script", "")).rpartition(":")[0]
+        script = str(self._access.get("script", "")).rpartition(":")[0]
         of_files = digest_of(folder, files)
         content = of_files.encode() + (read_file(root / script) if script else b"")
         digest = hashlib.sha256(content).hexdigest() if files or script else None
@@ -202,9 +226,9 @@ class _ProfileCheck:
 
     def _files(self, folder: Path) -> list[Path]:
         """`settings.files`, and a program that the command names by a relative path."""
-        if harness_key(self._spec.harness or "", self._spec.settings) != "command":
+        spec, settings = self._spec, self._spec.settings
+        if spec.agent_archive or harness_key(spec.harness or "", settings) != "command":
             return []
-        settings = self._spec.settings
         program = [word for word in settings["command"][:1] if "/" in word and word[0] != "/"]
         paths = {folder / name for name in (*settings.get("files", ()), *program)}
         return sorted(path for path in paths if path.exists())
@@ -246,6 +270,25 @@ class _ProfileCheck:
         if self._spec.reviewer == "default" and (self._spec.harness or "").casefold() == INSPECT:
             raise Refused("cannot be used with an Inspect task's own solver")
 
+    def _attached(self) -> Harness:
+        """A stranger's code, which must have no way to send a task anywhere."""
+        spec, prepared = self._spec, self._prepared
+        if not self._given.agent:
+            raise Refused(
+                "names an agent that was attached on a site, and only `heldout runner` can fetch "
+                "it. For an agent of your own, use settings.files"
+            )
+        if prepared.sandbox.name == "k8s":
+            raise Refused("runs only in bubblewrap or Docker, which can keep it off the network")
+        if online := [quoted(task.key) for task in prepared.tasks if task.has_network]:
+            raise Refused(
+                "runs only at tasks whose `network` is none, since what it writes also runs "
+                f"during grading. These have a network: {first_of(online, 3)}"
+            )
+        if self._has_no_harness:
+            raise Refused(f"would have no effect on {spec.harness}, which runs no command")
+        return attached_harness(spec.harness or "", spec.tools, spec.settings, self._given.agent)
+
     def _harness(self, folder: Path, context: Context | None) -> Harness | None:
         spec, suite = self._spec, self._prepared.suite
         own = [DIRECT, *([INSPECT] if suite.manifest.run.inspect_task else [])]
@@ -262,6 +305,7 @@ class _ProfileCheck:
             name,
             self._prepared.sandbox,
             version=spec.harness_version,
+            chooses_version=self._given.chooses_version,
             tools=spec.tools,
             settings=spec.settings,
             docs=suite.root / "docs",
@@ -297,16 +341,16 @@ class _ProfileCheck:
     def _model_name(self) -> str:
         spec = self._spec
         usual = f"{spec.provider.lower()}/{spec.model}" if spec.provider else spec.model
-        return str(spec.settings.get("model", usual))
+        return str(self._access.get("model", usual))
 
     @property
     def _is_scripted(self) -> bool:
         named = self._model_name.startswith(f"{scripted.PROVIDER}/")
-        return named or "script" in self._spec.settings
+        return named or "script" in self._access
 
     def _model(self, config: GenerateConfig) -> Model:
         spec, name = self._spec, self._model_name
-        arguments = spec.settings.get("model_args", {})
+        arguments = self._access.get("model_args", {})
         if self._is_scripted:
             if spec.provider != scripted.PROVIDER or "scripted" not in spec.model.lower():
                 raise Refused(
@@ -315,7 +359,7 @@ class _ProfileCheck:
                 )
             arguments = {
                 "root": str(self._prepared.suite.root),
-                "script": spec.settings.get("script"),
+                "script": self._access.get("script"),
             }
             scripted.load_script(self._prepared.suite.root, str(arguments["script"] or ""))
         elif "/" not in name:

@@ -26,6 +26,7 @@ def prepare_run(
     parallel: int,
     out: Path | None,
     on_event: OnEvent,
+    hidden: tuple[Path, ...] = (),
 ) -> Iterator[PreparedRun]:
     if out and any(
         out.resolve().is_relative_to(suite.root / name)
@@ -34,7 +35,7 @@ def prepare_run(
         raise Refused(f"{out} is among the suite's own files. Give --out another folder.")
     start_inspect()
     choice = choose_sandbox(
-        sandbox, hidden=[suite.root, *([out] if out else [])], on_event=on_event
+        sandbox, hidden=[suite.root, *([out] if out else []), *hidden], on_event=on_event
     )
     with build_cache.in_use(), scratch_folder("heldout-") as scratch:
         prepared = PreparedRun(suite, tasks, choice, parallel, scratch, on_event)

@@ -30,6 +30,7 @@ from heldout.running.harnesses.agent_files import private_parts
 from heldout.running.harnesses.context import Context
 from heldout.running.harnesses.finding import (
     HARNESS_NAMES,
+    attached_harness,
     check_in_images,
     find_harness,
     harness_key,
@@ -43,6 +44,7 @@ __all__ = [
     "Context",
     "Harness",
     "HarnessCrashed",
+    "attached_harness",
     "browse",
     "check_in_images",
     "find_harness",

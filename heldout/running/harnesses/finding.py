@@ -74,6 +74,7 @@ def find_harness(
     sandbox: SandboxChoice,
     *,
     version: str | None = None,
+    chooses_version: bool = True,
     tools: Sequence[str] = (),
     settings: Mapping[str, Any] | None = None,
     docs: Path | None = None,
@@ -85,7 +86,8 @@ def find_harness(
     """`version` is the one that the profile states. Paths in `settings` start from `folder`.
 
     `private` are the parts of the suite that `settings.files` may not bring in. With
-    `has_images`, every task has an image, which may hold what this machine lacks.
+    `has_images`, every task has an image, which may hold what this machine lacks. Without
+    `chooses_version`, `version` only has to match the one that would be used anyway.
     """
     key = harness_key(name, settings)
     if key is None:
@@ -96,7 +98,9 @@ def find_harness(
     elif key == "command":
         harness = _command(name, sandbox, settings or {}, folder, private, has_images)
     else:
-        harness = _coding_agent(CODING_AGENTS[key], sandbox, version)
+        # Under Kubernetes, nothing is installed.
+        chosen = version if chooses_version or sandbox.name == "k8s" else None
+        harness = _coding_agent(CODING_AGENTS[key], sandbox, chosen)
     if isinstance(harness, BridgedHarness):
         # Now, while no attempt's clock runs.
         load_bridge()
@@ -106,6 +110,21 @@ def find_harness(
             "Install that version, or correct harness_version."
         )
     return harness
+
+
+def attached_harness(
+    name: str, tools: Sequence[str], settings: Mapping[str, Any], agent: Path
+) -> Harness:
+    """A command with the files in `agent`. No word of it is looked up on this machine."""
+    if harness_key(name, settings) != "command":
+        raise Refused("needs settings.command, and a name of its own in `harness`")
+    refuse_idle_keys("command", tools, settings)
+    for key in ("files", "version_command"):
+        if key in settings:
+            raise Refused(f"cannot be used with settings.{key}")
+    load_bridge()
+    files = {path.name: path for path in sorted(agent.iterdir())}
+    return CommandHarness(name, _command_in(settings), read_env(settings), files, (), None)
 
 
 def refuse_idle_keys(harness: str, tools: Sequence[str], settings: Mapping[str, Any]) -> None:
@@ -213,6 +232,15 @@ def _words(settings: Mapping[str, Any], key: str, example: str) -> list[str]:
     return value
 
 
+def _command_in(settings: Mapping[str, Any]) -> list[str]:
+    example = '["goose", "run", "--text", "{prompt}"]'
+    if isinstance(line := settings.get("command"), str) and line.strip():
+        return ["sh", "-c", line]
+    if not (command := _words(settings, "command", example)):
+        raise Refused(f"The command harness needs settings.command, such as {example}.")
+    return command
+
+
 def _command(
     name: str,
     sandbox: SandboxChoice,
@@ -221,12 +249,7 @@ def _command(
     private: Iterable[Path],
     has_images: bool,
 ) -> Harness:
-    example = '["goose", "run", "--text", "{prompt}"]'
-    if isinstance(line := settings.get("command"), str) and line.strip():
-        command = ["sh", "-c", line]
-    elif not (command := _words(settings, "command", example)):
-        raise Refused(f"The command harness needs settings.command, such as {example}.")
-    env = read_env(settings)
+    command, env = _command_in(settings), read_env(settings)
     files = own_files(_words(settings, "files", '["agent.py"]'), folder, private)
     asking = _words(settings, "version_command", '["goose", "--version"]')
     if not sandbox.uses_host_programs:

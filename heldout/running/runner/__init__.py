@@ -8,6 +8,7 @@ Both raise `Refused` for input that cannot run, and KeyboardInterrupt after Ctrl
 then goes on from there. Inspect runs one evaluation at a time, so a process can too.
 """
 
+from heldout.running.attempts.runnable_profiles import GivenProfile
 from heldout.running.runner.run_result import CalibrationResult, ProfileResult, RunResult
 from heldout.running.runner.run_suite import (
     CalibrationRequest,
@@ -19,6 +20,7 @@ from heldout.running.runner.run_suite import (
 __all__ = [
     "CalibrationRequest",
     "CalibrationResult",
+    "GivenProfile",
     "ProfileResult",
     "RunRequest",
     "RunResult",

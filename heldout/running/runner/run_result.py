@@ -29,6 +29,8 @@ class ProfileResult:
     # The pass rate and its 95% interval. None if no attempt was graded.
     rate: float | None = None
     interval: tuple[float, float] | None = None
+    # Whether it was given up, as when its provider refuses the key. The notes say why.
+    is_stopped: bool = False
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,9 @@ def _pair_sentences(ran: set[str], out: Path) -> Iterator[str]:
 def _profile_result(job: Job) -> ProfileResult:
     """As on a board with the default rules: a task's repeats and a group's tasks are one unit."""
     outcomes = Counter(attempt.outcome for attempt in job.attempts.values())
-    result = ProfileResult(job.progress(outcomes), is_priced=not job.history.unpriced)
+    result = ProfileResult(
+        job.progress(outcomes), is_priced=not job.history.unpriced, is_stopped=bool(job.stopped)
+    )
     graded = Counter(key for (key, _), each in job.attempts.items() if each.outcome != "ungraded")
     passed = Counter(key for (key, _), each in job.attempts.items() if each.outcome == "passed")
     tasks = [task.spec for task in job.tasks if graded[task.key]]

@@ -10,7 +10,11 @@ from inspect_ai import Task
 
 from heldout.faults import Faults, Refused, counted, first_of, quoted
 from heldout.running.attempts.prepared_run import PreparedRun
-from heldout.running.attempts.runnable_profiles import RunnableProfile, load_runnable_profiles
+from heldout.running.attempts.runnable_profiles import (
+    GivenProfile,
+    RunnableProfile,
+    load_runnable_profiles,
+)
 from heldout.running.bookkeeping.job import Job
 from heldout.running.bookkeeping.output_folder import LogFolder, locked, ran_with, read_logs
 from heldout.running.calibration import calibrating
@@ -36,6 +40,8 @@ class _Request:
     sandbox: str | None = None
     # Attempts at once.
     parallel: int = 4
+    # Folders that no agent may see, beside the suite's and `out`.
+    hidden: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +55,7 @@ class CalibrationRequest(_Request):
 @dataclass(frozen=True, kw_only=True)
 class RunRequest(_Request):
     # The profiles file, and the IDs of those to run. With none, all of them.
-    profiles: Path
+    profiles: Path | GivenProfile
     only: tuple[str, ...] = ()
     # The folder for the logs. Attempts that it already holds are not made again.
     out: Path
@@ -57,6 +63,8 @@ class RunRequest(_Request):
     repeats: int = 1
     # The most dollars for each profile.
     budget: float | None = None
+    # What each is known to have spent on this folder. The logs lack attempts that were killed.
+    spent: float = 0
     # A file with models' prices.
     models: Path | None = None
     # A file from `heldout suite missing --json`. Only what it lists is run.
@@ -110,7 +118,9 @@ def _prepare(
     request: _Request, out: Path | None, on_event: OnEvent
 ) -> AbstractContextManager[PreparedRun]:
     tasks = request.suite.chosen(request.tasks)
-    return prepare_run(request.suite, tasks, request.sandbox, request.parallel, out, on_event)
+    return prepare_run(
+        request.suite, tasks, request.sandbox, request.parallel, out, on_event, request.hidden
+    )
 
 
 @contextmanager
@@ -132,6 +142,8 @@ def _plan_jobs(
     if not suite.manifest.run.inspect_task:
         _calibrate_first(prepared, {task.key for own in tasks.values() for task in own}, out)
     write_description(out, suite.manifest, [profile.spec for profile in profiles.values()])
+    for name in profiles:
+        logs.of(name).spent = max(logs.of(name).spent, request.spent)
     return [
         Job(name, each.note(logs.id), tasks[name], logs.of(name), request.repeats, request.budget)
         for name, each in profiles.items()
