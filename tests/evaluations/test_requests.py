@@ -59,7 +59,7 @@ def test_a_double_click_asks_once_and_other_code_is_another_profile(outsider, ve
 
 
 def test_a_declined_agent_is_deleted(outsider, version, owner, django_capture_on_commit_callbacks):
-    page = attach(outsider, version, {"declined.py": ""}).url
+    page = attach(outsider, version, {"agent.py": "declined"}).url
     evaluation = Evaluation.objects.get()
     name = stored_name(evaluation.agent)
     with django_capture_on_commit_callbacks(execute=True):
