@@ -53,7 +53,7 @@ def widest(*visibilities: str) -> str:
 
 def replace_version(version: SuiteVersion, manifest: Manifest, revision: int) -> None:
     """Make a version that has no results say exactly what the manifest says."""
-    version.rules_data = manifest.rules.model_dump(mode="json")
+    version.rules_data = manifest.rules.stored()
     version.carry_from = source_for(version, manifest)
     _describe(version, manifest)
     task_ids = register_tasks(version.suite, manifest.tasks)

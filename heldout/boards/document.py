@@ -32,7 +32,9 @@ class BoardRow(BaseModel):
     harness_version: str | None
     reviewer: str | None
     retired: bool
-    rank: int | None = Field(description="Null for a profile that covers too few tasks.")
+    rank: int | None = Field(
+        description="Null if it covers too few tasks, or must be `checked` and is not."
+    )
     rank_range: tuple[int, int] | None = Field(description="The best and worst plausible rank.")
     rate: float | None = Field(description="An unrounded fraction.")
     interval: tuple[float, float] | None = Field(description="The 95% Wilson interval.")
@@ -75,6 +77,7 @@ class BoardRow(BaseModel):
         None, description="In dollars, with estimates, averaged by task first."
     )
     label: str | None = Field(None, description="The profile's own words for its row.")
+    checked: bool = Field(False, description="Whether the owner ran or verified all of it.")
 
 
 class BoardDocument(BaseModel):
@@ -155,6 +158,7 @@ def board_row(row: Row) -> BoardRow:
         "profile": row.profile.id,
         "name": row.profile.model_name,
         "verification": row.provenance.verification,
+        "checked": row.provenance.is_checked,
         "attempts_with_estimate": row.attempts_with_estimate,
         "tokens_per_attempt": row.tokens.per_attempt,
         "cost_per_attempt": row.cost_with_estimates.per_attempt,

@@ -68,7 +68,10 @@ def score_rows(
     rules: PublicRules,
 ) -> list[Row]:
     """One row for each profile, in the profiles' order."""
+    sources = [provenance.get(profile.id, Provenance()) for profile in profiles]
+    is_apart = np.array([rules.ranked == "checked" and not it.is_checked for it in sources], bool)
     rates = rates_of(grid.cells, units, rules)
+    rates = rates._replace(is_ranked=rates.is_ranked & ~is_apart)
     places, floors = (
         _ranks_and_ranges(grid.cells, rates, units, rules),
         _floors(grid, rates, units, rules),
@@ -86,7 +89,7 @@ def score_rows(
         return Row(
             **vars(totals),
             profile=profiles[index],
-            provenance=provenance.get(profiles[index].id, Provenance()),
+            provenance=sources[index],
             rank=rank,
             rank_range=rank_range,
             rate=rate,
@@ -96,17 +99,22 @@ def score_rows(
             tasks=int(rates.covered[index]),
             breakdown=grid.breakdowns[index],
             price=prices[index] if totals.is_estimated else None,
+            is_apart=bool(is_apart[index]),
         )
 
     return [row(index) for index in range(len(profiles))]
 
 
 def board_order(rows: Sequence[Row]) -> list[int]:
-    """By rank; then the unranked by coverage, since their rates cannot be compared."""
+    """By rank; then the unranked by coverage, since their rates cannot be compared.
 
-    def key(index: int) -> tuple[bool, int, str]:
+    Those that are listed apart come last.
+    """
+
+    def key(index: int) -> tuple[bool, bool, int, float, str]:
         row = rows[index]
-        return row.rank is None, row.rank or -row.tasks, row.profile.id
+        rate = (row.rate or 0) * row.is_apart
+        return row.rank is None, row.is_apart, row.rank or -row.tasks, -rate, row.profile.id
 
     return sorted(range(len(rows)), key=key)
 

@@ -74,6 +74,8 @@ class ProfileDetails:
     limits: Mapping[str, object]
     instructions_hash: str | None
     has_context: bool
+    # The SHA-256 of an agent that a submitter attached.
+    agent_archive: str | None
     withholds_mcp: bool
     # None if it covers a context, since it would confirm a guess at that.
     fingerprint: str | None
@@ -137,6 +139,7 @@ class PublicRules:
     min_coverage: float
     pass_threshold: float
     per_task: Literal["public", "hidden"] | date
+    ranked: Literal["all", "checked"] = "all"
 
 
 @dataclass(frozen=True)
@@ -228,16 +231,19 @@ class Provenance:
     reported_runs: int = 0
     # Whether releases of `heldout run` made its attempts under different conditions.
     mixed_conditions: bool = False
+    # Whether an upload that the owner has neither run nor verified filled in some of its values.
+    reported_values: bool = False
 
     @property
     def verification(self) -> Verification:
         if not (self.verified_runs or self.has_verified):
             return "self_reported"
-        return "verified" if self.verified_runs == self.runs else "partly_verified"
+        is_whole = self.verified_runs == self.runs and not self.reported_values
+        return "verified" if is_whole else "partly_verified"
 
     @property
     def is_checked(self) -> bool:
-        return not self.reported_runs
+        return not (self.reported_runs or self.reported_values)
 
 
 @dataclass(frozen=True)
@@ -256,6 +262,8 @@ class Row(AttemptTotals):
     breakdown: "Breakdown"
     # None unless some of its cost is estimated.
     price: PublicPrice | None = None
+    # Whether it has no rank because it is not checked, on a board that ranks only those that are.
+    is_apart: bool = False
 
 
 @dataclass(frozen=True)
@@ -357,6 +365,14 @@ class Board:
     @property
     def unranked(self) -> list[Row]:
         return [row for row in self.rows if row.rank is None]
+
+    @property
+    def apart(self) -> list[Row]:
+        return [row for row in self.rows if row.is_apart]
+
+    @property
+    def incomplete(self) -> list[Row]:
+        return [row for row in self.unranked if not row.is_apart]
 
     @property
     def leaders(self) -> list[Row]:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from itertools import takewhile
 
 from heldout.boards import notation
@@ -86,6 +87,8 @@ def filter_of(board: Board) -> str:
     models = {row.profile.model: row.profile.model_name for row in board.whole.rows}
 
     def part(name: str, value: str) -> str:
+        if name == "verification":
+            return "results that the owner ran or verified"
         if name == "only":
             return counted(len(set(value.split(","))), "chosen configuration")
         return f"{name} {clipped(models[value] if name == 'model' else value, 60)}"
@@ -162,6 +165,9 @@ def _shared_start(texts: Collection[str]) -> int:
 
 
 def provenance_of(source: Provenance) -> str:
+    if source.reported_values and not source.reported_runs:
+        runs = provenance_of(replace(source, reported_values=False))
+        return f"{runs}, with some self-reported values"
     if source.owner_runs == source.runs:
         return "run by the owner"
     if source.verification == "verified":
@@ -177,6 +183,16 @@ def reported(source: Provenance) -> str:
         return ""
     is_partly = source.owner_runs or source.verification == "partly_verified"
     return "partly self-reported" if is_partly else "self-reported"
+
+
+def why_unranked(board: Board) -> str:
+    """For a caption. Empty if every row has a rank."""
+    reasons = {
+        "covers too few tasks to be compared": board.incomplete,
+        "has results that the owner has not run or verified": board.apart,
+    }
+    why = ", or ".join(reason for reason, rows in reasons.items() if rows)
+    return why and f"A row with no rank {why}."
 
 
 def cost_of(totals: AttemptTotals) -> str:

@@ -87,6 +87,11 @@ class Rules(TomlTable):
     per_task: Annotated[Literal["public", "hidden"] | date, BeforeValidator(_per_task)] = "public"
     calibration: Literal["optional", "required"] = "optional"
     answer_key: Label | None = None
+    ranked: Literal["all", "checked"] = "all"
+
+    def stored(self) -> dict[str, Any]:
+        """Without the newest rule unless it is used, as earlier releases stored them."""
+        return self.model_dump(mode="json", exclude={"ranked"} if self.ranked == "all" else None)
 
     def under_embargo(self, today: date) -> bool:
         if isinstance(self.per_task, date):

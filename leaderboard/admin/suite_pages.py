@@ -3,9 +3,11 @@
 from typing import Any
 
 from django.contrib import admin
+from django.core.exceptions import PermissionDenied
 from django.db.models import Count, Q, QuerySet
-from django.http import HttpRequest
-from django.urls import reverse
+from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import URLPattern, path, reverse
+from django.views.decorators.http import require_safe
 
 from heldout.faults import counted
 from leaderboard.actions import evaluation_actions, grading_actions, upload_actions, version_actions
@@ -17,6 +19,7 @@ from leaderboard.admin.display import NOTHING, badge, link, list_url, page_url, 
 from leaderboard.admin.reading_admin import ReadingAdmin
 from leaderboard.admin.site import site
 from leaderboard.diagnostics.cheats import flagged_attempts
+from leaderboard.diagnostics.holders import holders_of
 from leaderboard.diagnostics.suspect_graders import MOST_SHOWN, Suspects
 from leaderboard.portal.private_pages import is_owner
 from runs.corrections.replies import outdated_verdicts
@@ -50,6 +53,7 @@ class VersionAdmin(ReadingAdmin):
         "state",
         "its_tasks",
         "task_quality",
+        "holders",
         *DESCRIPTION,
         "counting_rules",
         "created_at",
@@ -61,7 +65,26 @@ class VersionAdmin(ReadingAdmin):
         return versions.annotate(size=Count("tasks", filter=posed))  # type: ignore[no-any-return]
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        return [name for name in self.fields if name != "task_quality" or is_owner(request.user)]
+        withheld = () if is_owner(request.user) else ("task_quality", "holders")
+        return [name for name in self.fields if name not in withheld]
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(require_safe(self._holders_page))
+        own = path("<object_id>/holders/", view, name="tasks_suiteversion_holders")
+        return [own, *super().get_urls()]
+
+    def _holders_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        if not (self.has_view_permission(request) and is_owner(request.user)):
+            raise PermissionDenied
+        if (version := self.get_object(request, object_id)) is None:
+            raise Http404
+        context = {
+            "title": "Who could have seen these tasks",
+            "subtitle": self.heading(version),
+            "original": version,
+            "holders": holders_of(version),
+        }
+        return self._page(request, "admin/heldout/holders.html", context)
 
     def heading(self, row: SuiteVersion) -> str:
         return str(row)
@@ -102,6 +125,9 @@ class VersionAdmin(ReadingAdmin):
     def task_quality(self, version: SuiteVersion) -> str:
         url = reverse("task_quality", args=[version.suite.slug], query={"version": version.label})
         return link(url, "Which tasks earn their place?")
+
+    def holders(self, version: SuiteVersion) -> str:
+        return link(page_url(version, "holders"), "Who could have seen these tasks?")
 
     def graders(self, version: SuiteVersion) -> str:
         return link(page_url(version, grading_actions.dismiss.name), "Suspects")

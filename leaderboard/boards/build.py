@@ -5,7 +5,7 @@ A build takes the same few queries whatever the board's size.
 
 import logging
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
 from threading import Condition
 from typing import cast
@@ -27,6 +27,7 @@ from runs.ledger.comparability import ran_with
 from runs.ledger.loading import load_tasks
 from runs.ledger.prices import prices_at
 from runs.ledger.totals import cells_by_profile, load_answer_key_totals
+from runs.ledger.verifying import reported_fills
 from runs.models import Profile, Run
 from tasks.embargo import embargo_on
 from tasks.models import PrivateSpan, SuiteVersion
@@ -89,14 +90,23 @@ def board_in_view(selection: Selection, state: SuiteState) -> Board:
 
 
 def build_board(
-    selection: Selection, state: SuiteState, stored: Mapping[str, CellTotals] | None = None
+    selection: Selection,
+    state: SuiteState,
+    stored: Mapping[str, CellTotals] | None = None,
+    reported: Collection[str] = (),
 ) -> Board:
-    """`stored` stands in for the published totals, to show what a change would do."""
-    return board_and_flags(selection, state, stored)[0]
+    """`stored` stands in for the published totals, to show what a change would do.
+
+    `reported` are the profiles to which it would add self-reported results.
+    """
+    return board_and_flags(selection, state, stored, reported)[0]
 
 
 def board_and_flags(
-    selection: Selection, state: SuiteState, stored: Mapping[str, CellTotals] | None = None
+    selection: Selection,
+    state: SuiteState,
+    stored: Mapping[str, CellTotals] | None = None,
+    reported: Collection[str] = (),
 ) -> tuple[Board, list[Flag]]:
     """The flags name tasks and profiles together, and are for admins only."""
     version, revision, versions = resolve(selection, state)
@@ -108,6 +118,9 @@ def board_and_flags(
     if stored is None:
         stored = cells_by_profile(version, revision)
     was_private = PrivateSpan.objects.filter(version=version).at(revision).exists()
+    provenance = _provenance_by_profile(version, revision)
+    for profile in reported:
+        provenance[profile] = replace(provenance[profile], reported_values=True)
     parts = BoardParts(
         slug=selection.slug,
         suite=version,
@@ -118,7 +131,7 @@ def board_and_flags(
         set_aside=tasks_set_aside(version, revision),
         totals=stored,
         profiles=public_profiles(Profile.objects.filter(pk__in=list(stored))),
-        provenance=_provenance_by_profile(version, revision),
+        provenance=provenance,
         by_answer_key=load_answer_key_totals(version, revision) if shows_keys else (),
         dismissed=set(version.dismissals.filter(since__lte=revision).values_list("task", "kind")),
         embargo=embargo,
@@ -185,6 +198,7 @@ def _provenance_by_profile(version: SuiteVersion, revision: int) -> dict[str, Pr
         if not (by_owner or is_verified):
             unchecked[profile].add(run)
     mixed = {profile for profile, own in ran_with(parts).items() if own.is_mixed}
+    filled = reported_fills(version, revision)
     found: dict[str, Provenance] = defaultdict(Provenance)
     for profile, own in verified.items():
         found[profile] = Provenance(
@@ -195,5 +209,6 @@ def _provenance_by_profile(version: SuiteVersion, revision: int) -> dict[str, Pr
             has_verified=profile in checked,
             reported_runs=len(unchecked[profile]),
             mixed_conditions=profile in mixed,
+            reported_values=profile in filled,
         )
     return found

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
 from django.http import HttpRequest
 from django.utils import timezone
 
@@ -24,6 +25,7 @@ from runs.access import tokens
 from runs.access.grants import digest_of
 from runs.access.visibility import private_profiles, suites_entrusted_to, unannounced_profiles
 from runs.models import Profile, ShareLink
+from runs.suites.holders import OUTSIDE_UPLOADS
 from tasks.models import Suite, SuiteVersion
 
 # The session's list of the secret links that its browser has opened.
@@ -40,6 +42,7 @@ class _Version(NamedTuple):
     suite_revision: int
     since: int | None
     until: int | None
+    outside_uploads: int | None
 
 
 def admit(request: HttpRequest, slug: str) -> tuple[Selection, SuiteState]:
@@ -57,7 +60,7 @@ def state_for(selection: Selection, is_entrusted: Callable[[], bool]) -> SuiteSt
         if _includes(state, selection):
             return state
     if is_entrusted() and versions:
-        return SuiteState(versions[0].suite_revision, timezone.now().date())
+        return _with_closed(versions[0], ())
     if open_to_all:
         # Gives the same refusal as if the private versions did not exist.
         resolve(selection, open_to_all[0])
@@ -122,7 +125,7 @@ def _versions(stored: QuerySet[SuiteVersion]) -> defaultdict[str, list[_Version]
         "private_spans__since",
         "private_spans__until",
     )
-    for slug, *facts in stored.values_list("suite__slug", *columns):
+    for slug, *facts in stored.values_list("suite__slug", *columns, RawSQL(OUTSIDE_UPLOADS, ())):
         found[slug].append(_Version(*facts))
     return found
 
@@ -137,7 +140,12 @@ def _state(versions: list[_Version], shown: Collection[str]) -> SuiteState | Non
         for each in versions
         if each.visibility not in shown or each.since is not None
     }
-    return SuiteState(versions[0].suite_revision, timezone.now().date(), tuple(sorted(closed)))
+    return _with_closed(versions[0], closed)
+
+
+def _with_closed(version: _Version, spans: Collection[tuple[int, int, int]]) -> SuiteState:
+    today = timezone.now().date()
+    return SuiteState(version.suite_revision, today, tuple(sorted(spans)), version.outside_uploads)
 
 
 def _includes(state: SuiteState, selection: Selection) -> bool:

@@ -109,10 +109,9 @@ def _preview(upload: Upload, proposed: ProposedCells) -> Preview | None:
     version = upload.version
     selection, state = Selection(version.suite.slug, version.label), suite_state(version.suite.slug)
     current = cells_by_profile(version, state.revision)
-    own, before, after = (
-        build_board(selection, state, cells)
-        for cells in (alone, current, ChainMap(merged, current))  # type: ignore[arg-type]
-    )
+    own, before = (build_board(selection, state, cells) for cells in (alone, current))
+    both = ChainMap(merged, current)  # type: ignore[arg-type]
+    after = build_board(selection, state, both, () if upload.by_owner else merged)
     own_rows, rows_before = _by_profile(own), _by_profile(before)
     changes = [
         RowPreview(own_rows.get(profile), rows_before.get(profile), row)

@@ -72,6 +72,9 @@ class SuiteState:
     # The spans that this viewer may not see, sorted. Each is a version's primary key, its first
     # closed revision, and the revision at which it opens again.
     closed: tuple[tuple[int, int, int], ...] = ()
+    # Changes with an outsider's upload, published or not. Only the line on who has held the tasks
+    # depends on it, so only that page's key has it.
+    outside_uploads: int | None = field(default=None, compare=False)
 
     def opens_at(self, version: SuiteVersion, revision: int = 0) -> int:
         """The version's first revision, from this one on, that the viewer may see."""

@@ -34,6 +34,8 @@ from leaderboard.rendering.errors import public_page
 from leaderboard.rendering.layout import TABS, View, board_page
 from leaderboard.rendering.menus import headings_of
 from leaderboard.rendering.ranking_table import Mark, Ranking
+from runs.suites.holders import outsiders_have_held
+from tasks.models import SuiteVersion
 
 # More would push the ranking off the screen.
 MOST_ANSWERS = 2
@@ -80,12 +82,14 @@ def _context(page: TablePage, view: View) -> dict[str, object]:
     can_tick = len(board.rows) > 1 and not STATIC_BUILD.get()
     marks, pair = _marks_by_profile(board, selection), (selection.a, selection.b)
     charts = usage_charts(board)
+    version = SuiteVersion.objects.get(suite__slug=board.slug, label=board.version)
     # Prefer a chart that draws most profiles over one with a more useful measure.
     chart = next((it for it in charts if len(it.drawn) >= max(2, len(it.dots) / 2)), None)
     return {
         "opening": _verdict_section(board, selection),
         "falls": fall_notes(board),
         "helped": helped_section(board, selection, MOST_ANSWERS),
+        "outsiders_have_held": outsiders_have_held(version),
         "carried": carried_by(board),
         "ranking": Ranking(board, board.rows, marks, can_tick, pair),
         "headings": headings_of(selection),

@@ -51,6 +51,7 @@ def _context(pages: dict[str, int], view: View) -> dict[str, object]:
         for index, row in list(enumerate(board.rows))[down.shown]
     ]
     results = [result for _, cells in lines for _, result in cells]
+    eligible = [result for row, cells in lines if not row.is_apart for _, result in cells]
     return {
         **_extremes(table.categories),
         "table": table,
@@ -59,7 +60,7 @@ def _context(pages: dict[str, int], view: View) -> dict[str, object]:
         "lines": lines,
         "places": 2 if board.rules.metric == "score" else 1,
         "has_turns": any(result.turns for result in results),
-        "has_incomplete": any(each.rank is None and each.rate is not None for each in results),
+        "has_incomplete": any(each.rank is None and each.rate is not None for each in eligible),
         "pagers": [
             page_links("Configurations", down, lambda page: url(profile_page=page)),
             page_links("Categories", across, lambda page: url(category_page=page)),

@@ -1,7 +1,7 @@
 """One profile: its settings, its results on every board, and its runs."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -15,6 +15,7 @@ from heldout.boards.refusals import NotFound
 from heldout.boards.values import PublicProfile, Row
 from heldout.suites.documents import NAME_PATTERN
 from leaderboard.boards.build import summary_if_sound
+from leaderboard.boards.evaluations import Evaluated, evaluations_of
 from leaderboard.boards.gate import admit, admit_to_profile
 from leaderboard.boards.links import board_url, to_copy
 from leaderboard.boards.profiles import details_of, find_profile
@@ -72,8 +73,9 @@ class RunsQuery(BoardQuery):
 @public_page
 def profile(request: HttpRequest, profile_id: str) -> HttpResponse:
     states, found = admit_to_profile(request, profile_id), find_profile(profile_id)
-    key = ("profile", found, *states.items())
-    return cached_response(request, key, lambda: _render(found, states))
+    evaluated = evaluations_of(profile_id, states)
+    key = ("profile", found, evaluated, *states.items())
+    return cached_response(request, key, lambda: _render(found, states, evaluated))
 
 
 @endpoint(
@@ -84,16 +86,21 @@ def runs_json(
 ) -> HttpResponseBase:
     selection, state = admit(request, slug)
     key = (selection.whole, state, profile_id, asked_page(vars(query)))
+    is_name = re.fullmatch(NAME_PATTERN, profile_id)
+    evaluated = evaluations_of(profile_id, {slug: state}) if is_name else ()
 
     def render() -> bytes:
-        if not (found := re.fullmatch(NAME_PATTERN, profile_id) and runs_of(*key)):
+        if not (found := is_name and runs_of(*key)):
             raise NotFound("This board has no run of such a profile.")
-        return to_json(found) + b"\n"
+        counts = {it.version: it.counts for it in evaluated}.get(found.version, found.evaluations)
+        return to_json(found.model_copy(update={"evaluations": counts})) + b"\n"
 
-    return cached_response(request, ("runs.json", *key), render, "application/json")
+    return cached_response(request, ("runs.json", *key, evaluated), render, "application/json")
 
 
-def _render(profile: PublicProfile, states: Mapping[str, SuiteState]) -> bytes:
+def _render(
+    profile: PublicProfile, states: Mapping[str, SuiteState], evaluated: Sequence[Evaluated]
+) -> bytes:
     details, results = details_of(profile), list(_results(profile, states))
     return render_page(
         "profile.html",
@@ -101,6 +108,7 @@ def _render(profile: PublicProfile, states: Mapping[str, SuiteState]) -> bytes:
         details=details,
         tables={"Settings": _as_pairs(details.settings), "Limits": _as_pairs(details.limits)},
         results=results,
+        evaluated=evaluated,
         prices=prices_of(result.row for result in results),
         badges=list({result.board.slug: result for result in reversed(results)}.values())[::-1],
     )

@@ -208,8 +208,7 @@ def _caption(excerpt: Excerpt) -> str:
     estimate = (
         f"Est. is from tokens, at prices up to {notation.day(max(prices))}." if prices else ""
     )
-    unranked = "A row with no rank covers too few tasks to be compared." * bool(board.unranked)
-    notes = [excerpt.choice, excerpt.all_reported, unranked, estimate]
+    notes = [excerpt.choice, excerpt.all_reported, wording.why_unranked(board), estimate]
     parts = [f"{title}, {excerpt.counting}.", *notes, f"{_edition(board)}.", excerpt.correction]
     return " ".join(filter(None, parts))
 

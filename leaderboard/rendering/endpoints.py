@@ -46,6 +46,9 @@ class ListedQuery(BoardQuery):
     model: str = Field("", description="Only the rows of this model.")
     harness: str = Field("", description="Only the rows of this harness.")
     reviewer: str = Field("", description="Only the rows of this reviewer.")
+    verification: Annotated[str, WithJsonSchema({"type": "string", "enum": ["checked"]})] = Field(
+        default_factory=str, description="Only the rows that the site's owner ran or verified."
+    )
     only: str = Field("", description="Only these profiles: their IDs, with commas between.")
     sort: Annotated[str, WithJsonSchema({"type": "string", "enum": [*SORTS]})] = Field(
         default_factory=str, description="Lowest first, or highest after `-`. Unknown comes last."

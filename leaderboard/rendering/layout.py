@@ -85,7 +85,9 @@ def board_page(
         shared = _layout_context(view, route, path, given)
         return render_page(template, **{**shared, **context(view)})
 
-    return cached_response(request, (template, selection, state, path, *given.items()), render)
+    holders = state.outside_uploads if route == "board" else None
+    key = (template, selection, state, holders, path, *given.items())
+    return cached_response(request, key, render)
 
 
 def scope_words(board: Board) -> dict[str, str]:

@@ -72,6 +72,7 @@ def menus_of(board: Board, selection: Selection, address: Address, route: str) -
     if not STATIC_BUILD.get():
         found.append(_attempts_menu(whole, selection, address))
         found += [_filter_menu(name, whole, selection, address) for name in FILTERS]
+        found.append(_verification_menu(whole, selection, address))
     if len(whole.rows) > 1 and (route == "board" or listing.sort != "rank"):
         sorts = {it: address(_with_listing(selection, sort=sort)) for sort, it in SORTS.items()}
         found.append(_menu("Sort", _sort_name(listing.sort), sorts, listing.sort == "rank"))
@@ -122,6 +123,16 @@ def _filter_menu(name: str, board: Board, selection: Selection, address: Address
         for value in sorted(labels, key=lambda value: natural_order(labels[value]))
     }
     return _menu(name.capitalize(), labels.get(chosen, chosen) or "All", urls, not chosen)
+
+
+def _verification_menu(board: Board, selection: Selection, address: Address) -> Menu | None:
+    others, chosen = _with_listing(selection, verification=None), selection.listing.verification
+    kinds = {board.rows[place].provenance.is_checked for place in others.listing.places(board)}
+    if not chosen and len(kinds) < 2:
+        return None
+    label = "Run or verified by the owner"
+    urls = {"All": address(others), label: address(_with_listing(others, verification="checked"))}
+    return _menu("Results", label if chosen else "All", urls, not chosen)
 
 
 def _label(name: str, profile: PublicProfile) -> str:

@@ -47,8 +47,12 @@ class Ranking:
         return [row for row in self.rows if row.rank]
 
     @property
-    def unranked(self) -> list[Row]:
-        return [row for row in self.rows if not row.rank]
+    def incomplete(self) -> list[Row]:
+        return [row for row in self.rows if not (row.rank or row.is_apart)]
+
+    @property
+    def apart(self) -> list[Row]:
+        return [row for row in self.rows if row.is_apart]
 
     @cached_property
     def measures(self) -> list[str]:

@@ -1,7 +1,8 @@
 """Answers the commonest requests, a board's page and its JSON, before Django is entered.
 
-It repeats Django's own last response for as long as the suite's revision and the date stay the
-same, at the cost of at most one query. A request for another view, or any doubt, goes to Django.
+It repeats Django's own last response for as long as the suite's revision, its outsiders' uploads
+and the date stay the same, at the cost of at most one query. A request for another view, or any
+doubt, goes to Django.
 """
 
 import re
@@ -17,6 +18,7 @@ from django.http import HttpResponse
 
 from heldout.suites.documents import NAME_PATTERN
 from leaderboard.web.middleware import gzip_is_in
+from runs.suites.holders import OUTSIDE_UPLOADS
 
 # Under load, requests this close together share one query. So no answer is staler than this.
 SHARED_SECONDS = 0.01
@@ -28,7 +30,7 @@ _ORIGIN = ("HTTP_HOST", "HTTP_X_FORWARDED_PROTO", "wsgi.url_scheme")
 
 
 class _Answer(NamedTuple):
-    valid_for: tuple[int, date, list[str | None]]
+    valid_for: tuple[object, date, list[str | None]]
     headers: list[tuple[str, str]]
     body: bytes
 
@@ -40,7 +42,7 @@ class Shortcut:
         self._django = django
         self._answers: dict[tuple[str, bool], _Answer] = {}
         # By slug: when the last query began, and the revision that it found.
-        self._revisions: dict[str, tuple[float, int]] = {}
+        self._revisions: dict[str, tuple[float, object]] = {}
         self._asking = threading.Lock()
 
     def __call__(self, environ: dict[str, Any], start_response: StartResponse) -> Iterable[bytes]:
@@ -60,7 +62,7 @@ class Shortcut:
             self._answers[key] = _Answer(now, list(response.items()), response.content)
         return response
 
-    def _revision(self, slug: str) -> int | None:
+    def _revision(self, slug: str) -> object:
         arrived = time.monotonic()
         with self._asking:
             if (last := self._revisions.get(slug)) and arrived - last[0] < SHARED_SECONDS:
@@ -77,7 +79,7 @@ def _is_plain(environ: dict[str, Any]) -> bool:
     return bool(environ["REQUEST_METHOD"] == "GET")
 
 
-def _revision_of(slug: str) -> int | None:
+def _revision_of(slug: str) -> object:
     """Through the driver itself, since the ORM takes longer than the rest of the request."""
     database = connection.connection
     if database is None:
@@ -85,9 +87,9 @@ def _revision_of(slug: str) -> int | None:
     marker = "?" if connection.vendor == "sqlite" else "%s"
     try:
         with connection.wrap_database_errors:
-            query = f"SELECT revision FROM tasks_suite WHERE slug = {marker}"
+            query = f"SELECT revision, ({OUTSIDE_UPLOADS}) FROM tasks_suite WHERE slug = {marker}"
             rows = database.execute(query, [slug]).fetchall()
     except Error:
         connection.close()
         return None
-    return rows[0][0] if rows else None
+    return rows[0] if rows else None

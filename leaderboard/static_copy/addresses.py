@@ -43,6 +43,7 @@ ESSENTIAL = {
     "model",
     "harness",
     "reviewer",
+    "verification",
 }
 
 

@@ -68,7 +68,7 @@ def change_embargo(
     if rules == version.rules:
         raise Refused(f"per_task is already {rules.per_task}.")
     details: dict[str, Any] = {"per_task": str(rules.per_task), "was": str(version.rules.per_task)}
-    version.rules_data = rules.model_dump(mode="json")
+    version.rules_data = rules.stored()
     version.save(update_fields=["rules_data"])
     action = journal.Action.EMBARGO_CHANGED
     today = timezone.now().date()

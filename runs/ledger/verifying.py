@@ -13,7 +13,8 @@ from runs import journal
 from runs.ledger.earlier_releases import recover_holdings
 from runs.ledger.loading import entries_held_by, load_ledger
 from runs.ledger.writer import mark_verified
-from runs.models import Entry, Run, Upload
+from runs.models import Entry, Holding, JournalLine, Run, Upload
+from tasks.models import SuiteVersion
 
 
 class Verified(NamedTuple):
@@ -40,8 +41,11 @@ def verify(
         parts = [part for entry in some for part in _parts(entry, upload, label)]
         fresh = [part for part, is_whole in parts if is_whole and part.verified_since is None]
         mark_verified(fresh, journal.next_revision(version.suite))
-        if count := len({part.continues_id or part.pk for part in fresh}):
-            profiles = Entry.objects.filter(pk__in={part.entry_id for part in fresh})
+        # What it has filled in may be of runs that were verified before.
+        filled = reported_fills(version, version.suite.revision, upload)
+        told = fresh + [part for part, _ in parts if filled and part.entry.profile_id in filled]
+        if count := len({part.continues_id or part.pk for part in told}):
+            profiles = Entry.objects.filter(pk__in={part.entry_id for part in told})
             journal.record(
                 version,
                 journal.Action.VERIFIED,
@@ -65,9 +69,36 @@ def unverified_runs(upload: Upload) -> QuerySet[Run]:
 def has_any_to_verify(upload: Upload) -> bool:
     if upload.status != Upload.Status.PUBLISHED:
         return False
+    if reported_fills(upload.version, upload.version.suite.revision, upload):
+        return True
     entries = entries_held_by(upload).filter(pk__in=unverified_runs(upload).values("entry"))
     parts = (part for entry in entries for part in _parts(entry, upload, None))
     return any(is_whole and part.verified_since is None for part, is_whole in parts)
+
+
+def reported_fills(version: SuiteVersion, revision: int, only: Upload | None = None) -> set[str]:
+    """The profiles with values that a self-reported upload has filled in, and nobody verified.
+
+    Those stay in the run that they complete, so that run's own mark cannot speak for them.
+    """
+    lines = JournalLine.objects.filter(suite=version.suite_id, revision__lte=revision)
+    lines = lines.filter(upload=only) if only else lines.filter(upload__by_owner=False)
+    fills = lines.filter(details__has_key="filled").values_list("upload", "details")
+    found = {(upload, profile) for upload, details in fills for profile in details["filled"]}
+    if not found or (only and only.by_owner):
+        return set()
+    uploads = {upload for upload, _ in found}
+    held = Holding.objects.filter(entry__version=version, upload__in=uploads)
+    found &= set(held.values_list("upload", "entry__profile"))
+    # A version may have begun to carry the values after they were verified in another.
+    carried = version.journal.filter(action=journal.Action.CARRIED, revision__lte=revision).last()
+    is_seen = Q(version=version) | Q(revision__lt=carried.revision if carried else 0)
+    for line in lines.filter(is_seen, upload__in=uploads):
+        if line.action == journal.Action.VERIFIED:
+            found -= {(line.upload_id, profile) for profile in line.details["profiles"]}
+        elif line.action == journal.Action.WITHDRAWN:
+            found -= {(line.upload_id, profile) for profile in line.details["attempts"]}
+    return {profile for _, profile in found}
 
 
 def _parts(entry: Entry, upload: Upload, label: str | None) -> Iterator[tuple[Run, bool]]:

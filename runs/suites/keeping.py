@@ -44,7 +44,7 @@ class Kept:
         names = {name for spec in tasks for name in spec.answers}
         answer_key = self._answer_key(names)
         self.grading_warnings = list(self.warnings)
-        rules = given.rules.model_copy(update=answer_key | self._embargo())
+        rules = given.rules.model_copy(update=answer_key | self._embargo() | self._ranked())
         self.manifest = given.model_copy(update={"rules": rules, "tasks": tasks, **self._texts()})
 
     def _answers(self, but: Collection[str]) -> dict[str, dict[str, str]]:
@@ -122,6 +122,16 @@ class Kept:
             return True
         released = tasks_by_key(line.version)
         return all(spec.key in released and not spec.changed for spec in self._given.tasks)
+
+    def _ranked(self) -> dict[str, Any]:
+        is_silent = "ranked" not in self._given.rules.model_fields_set
+        if not (is_silent and any(each.rules.ranked == "checked" for each in self._before)):
+            return {}
+        self.warnings.append(
+            "Kept ranked = 'checked', as it was decided earlier. Put that in the manifest, or "
+            "give a new version ranked = 'all'."
+        )
+        return {"ranked": "checked"}
 
     def _texts(self) -> dict[str, str]:
         kept: dict[str, str] = {}

@@ -114,5 +114,6 @@ def _reject(upload: Upload, refusal: Refused, *, site_at_fault: bool) -> None:
         site_at_fault=site_at_fault,
         format=upload.format,
         configurations=upload.configurations,
+        checked_against=upload.checked_against,
     ):
         replace_proposals(upload, [])

@@ -45,6 +45,7 @@ def staged(upload: Upload) -> Iterator[Stage]:
         except Refused:
             # The submitter may need them for a mapping.
             _list_configurations(upload, stage)
+            upload.checked_against |= {"tasks_named": len(stage.checker.keys)}
             raise
 
 

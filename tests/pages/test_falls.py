@@ -4,8 +4,8 @@ import pytest
 
 from heldout.formats.options import Options
 from runs.corrections.terms import change_embargo, retire_task
-from runs.ledger.withdrawing import withdraw_upload
 from runs.models import JournalLine
+from runs.uploads.review import withdraw
 from tests.factories import make_suite, make_user, outcomes, publish, submit
 from tests.pages.reading import html_of, main_text, texts
 
@@ -37,7 +37,7 @@ def test_a_fall_is_told_everywhere_until_its_run_is_withdrawn(client):
     for page in ("history/", "history.atom"):
         assert "20.0% against 90.0%, on 20 tasks" in client.get(f"/boards/demo/{page}").text
 
-    withdraw_upload(upload, None, "A broken proxy")
+    withdraw(upload, None, "A broken proxy")
     assert notes(client) == []
     assert [len(notes(client, f"?revision={number}")) for number in (3, 4)] == [0, 1]
 

@@ -8,7 +8,7 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.test import RequestFactory
 
 from leaderboard.site import shortcut
-from tests.factories import make_suite, outcomes, publish
+from tests.factories import make_suite, make_user, outcomes, publish, submit
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -51,6 +51,14 @@ def test_a_response_is_repeated_until_anything_that_it_depends_on_changes(get, p
     assert not get(path, HTTP_HOST="other.example")[1]
     monkeypatch.setattr(shortcut, "datetime", Tomorrow)
     assert get(path, HTTP_HOST="other.example")[1]
+
+
+def test_an_outsiders_dry_run_is_not_hidden_by_a_repeated_response(get):
+    make_suite()
+    publish(outcomes("alpha", "PPF"))
+    assert b"No outsider" in get("/boards/demo/")[0][2]
+    submit(make_user(suite="demo"), outcomes("alpha", "PFF"), dry_run=True)
+    assert b"Outsiders may" in get("/boards/demo/")[0][2]
 
 
 def test_requests_close_together_share_one_look_at_the_revision(get, monkeypatch):

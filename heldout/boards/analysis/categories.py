@@ -18,7 +18,7 @@ from heldout.stats.ranks import ranks
 
 class CategoryResult(BaseModel):
     profile: str
-    rank: int | None = Field(description="In the category. Null if it covers too few of its tasks.")
+    rank: int | None = Field(description="In the category. Null by the same rules as a board's.")
     rate: float | None
     interval: tuple[float, float] | None
     tasks: int = Field(description="Tasks with an attempt that counts.")
@@ -54,7 +54,8 @@ def category_table(board: Board) -> Categories:
 def _category(board: Board, name: str | None, cells: Cells, units: Counts) -> Category:
     rates = rates_of(cells, units, board.rules)
     rank = np.zeros(len(cells), np.int64)
-    rank[rates.is_ranked] = ranks(rates.rate[rates.is_ranked])
+    is_ranked = rates.is_ranked & ~np.array([row.is_apart for row in board.rows], bool)
+    rank[is_ranked] = ranks(rates.rate[is_ranked])
     by_block = [
         (
             block.outcomes.sum(axis=(1, 2)),

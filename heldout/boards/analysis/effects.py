@@ -111,7 +111,7 @@ def matched_pairs(profiles: Mapping[int, Settings]) -> dict[str, Counts]:
     keys = {name for settings in profiles.values() for name in settings if "." in name}
     found = {
         name: _pairs_differing_in(name, profiles)
-        for name in (*MAIN_SETTINGS, "context", "mcp", *sorted(keys))
+        for name in (*MAIN_SETTINGS, "agent", "context", "mcp", *sorted(keys))
     }
     return {name: pairs for name, pairs in found.items() if len(pairs)}
 

@@ -36,6 +36,8 @@ class Listing:
     organisation: str | None = None
     # Profile IDs, with commas between.
     only: str | None = None
+    # "checked" keeps the rows that the owner ran or verified.
+    verification: str | None = None
 
     @classmethod
     def parse(cls, parameters: Mapping[str, object]) -> "Listing":
@@ -45,11 +47,14 @@ class Listing:
                 f"The parameter 'sort' should be one of {listed(list(SORT_KEYS))}, "
                 "with a '-' before it to put the highest first."
             )
+        if given.get("verification", "checked") != "checked":
+            raise BadParameter("The parameter 'verification' should be 'checked', or left out.")
         return cls(**given)
 
     @property
     def filters(self) -> dict[str, str]:
-        return {name: vars(self)[name] for name in (*FILTERS, "only") if vars(self)[name]}
+        names = (*FILTERS, "verification", "only")
+        return {name: vars(self)[name] for name in names if vars(self)[name]}
 
     def parameters(self) -> dict[str, str]:
         return self.filters | ({} if self.sort == "rank" else {"sort": self.sort})
@@ -61,7 +66,7 @@ class Listing:
         known = [place for place in keys if keys[place] is not None]
         known.sort(key=keys.__getitem__, reverse=self.sort.startswith("-"))
         unknown = [place for place in keys if keys[place] is None]
-        return sorted(known + unknown, key=lambda place: board.rows[place].rank is None)
+        return sorted(known + unknown, key=lambda place: _section(board.rows[place]))
 
     def narrow(self, board: Board) -> Board:
         """The board with just these rows, in this order, for every view to work from."""
@@ -84,6 +89,7 @@ class Listing:
             place
             for place, row in enumerate(board.rows)
             if row.profile.id in chosen
+            and (row.provenance.is_checked or not self.verification)
             and all(getattr(row.profile, name) == value for name, value in wanted)
         ]
 
@@ -94,6 +100,10 @@ def with_only_rows(board: Board, rows: Sequence[Row]) -> Board:
         return board
     places = {row.profile.id: place for place, row in enumerate(board.whole.rows)}
     return _with_rows(board.whole, [places[r.profile.id] for r in rows], board.filters)
+
+
+def _section(row: Row) -> tuple[bool, bool]:
+    return row.rank is None, row.is_apart
 
 
 def _with_rows(whole: Board, places: list[int], filters: Mapping[str, str]) -> Board:

@@ -54,12 +54,32 @@ class PublicRun(BaseModel):
     verdict: Verdict | None = Field(None, description="Against the first run.")
 
 
+class EvaluationCounts(BaseModel, frozen=True):
+    """A profile's on one version, as of now, whichever revision is asked for."""
+
+    started: int = 0
+    finished: int = 0
+    under_way: int = 0
+    cancelled: int = 0
+    failed: int = 0
+    withdrawn: int = 0
+    by_its_owner: int | None = Field(
+        None, description="Started there for any profile. Null with no owner, or none started."
+    )
+
+    @property
+    def by_fate(self) -> dict[str, int]:
+        fates = self.model_dump(exclude={"started", "by_its_owner"})
+        return {name.replace("_", " "): count for name, count in fates.items() if count}
+
+
 class ProfileRuns(BoardView):
     profile: str
     embargoed: bool
     first: PublicRun = Field(description="On every page.")
     paging: Paging
     runs: list[PublicRun] = Field(description="Newest first.")
+    evaluations: EvaluationCounts = EvaluationCounts()
 
 
 def listed_run(number: int, run: RunFacts) -> PublicRun:

@@ -53,6 +53,7 @@ def public_details(spec: ProfileSpec, registered_at: datetime | None = None) -> 
         limits=shown["limits"],
         instructions_hash=instructions_hash(spec.instructions),
         has_context=bool(spec.context_digest),
+        agent_archive=spec.agent_archive,
         withholds_mcp=spec.mcp is False,
         fingerprint=None if spec.context_digest else spec.fingerprint,
         registered_at=registered_at,
@@ -105,6 +106,8 @@ def _settings(profile: PublicProfile, details: ProfileDetails) -> Settings:
     fields = {name: str(stated[name]) for name in FIELDS if stated[name]}
     if details.has_context:
         fields["context"] = GIVEN
+    if details.agent_archive:
+        fields["agent"] = details.agent_archive
     if details.withholds_mcp:
         fields["mcp"] = "off"
     keys = {

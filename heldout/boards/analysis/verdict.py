@@ -143,6 +143,11 @@ def _per_attempt(rows: list[Row], usage: str) -> dict[str, float]:
 
 def _finding(board: Board) -> Sentence:
     top, ranked, names = leaders_of(board), len(board.ranked), wording.short_names(board)
+    if top.finding == "none_ranked" and board.apart:
+        return [
+            "No configuration is ranked: a rank needs results on enough tasks, all run or "
+            "verified by the owner."
+        ]
     if top.finding == "none_ranked":
         return ["No configuration has graded attempts on enough tasks to be ranked."]
     if top.finding == "unordered":
