@@ -56,6 +56,8 @@ PROFILES = [
     Profile("Sloe 8B", "Trellis", "none", -1.5, 110_000, None),
     Profile("Sloe 30B Preview", "Trellis", "none", 0.4, 130_000, None, coverage=0.45),
 ]
+# `heldout demo` shows its one run as the results of an evaluation.
+EVALUATED = Profile("Damson 70B", "Loom", "none", 0.5, 160_000, 0.6)
 
 MANIFEST = """\
 # Made-up data, written by generate.py.
@@ -96,6 +98,17 @@ def make_attempts(random: Random, tasks: list[Task]) -> Iterator[dict[str, objec
                     **_usage(random, profile, task),
                     "finished_at": f"{finished:%Y-%m-%dT%H:%MZ}",
                 }
+
+
+def make_evaluation(random: Random, tasks: list[Task]) -> Iterator[dict[str, object]]:
+    for minute, task in enumerate(tasks):
+        finished = FIRST_RUN + timedelta(days=len(PROFILES), minutes=minute)
+        yield {
+            "task": task.key,
+            **_result(random, EVALUATED, EVALUATED.ability - task.difficulty),
+            **_usage(random, EVALUATED, task),
+            "finished_at": f"{finished:%Y-%m-%dT%H:%MZ}",
+        }
 
 
 def _result(random: Random, profile: Profile, odds: float) -> dict[str, object]:
@@ -147,8 +160,12 @@ def write(folder: Path) -> None:
         for profile in PROFILES:
             file.write(f'\n[[profiles]]\nid = "{profile.id}"\nmodel = "{profile.model}"\n')
             file.write(f'harness = "{profile.harness}"\nreviewer = "{profile.reviewer}"\n')
-    attempts = list(make_attempts(random, tasks))
-    with (folder / "attempts.csv").open("w", newline="") as file:
+    _write_table(folder / "attempts.csv", list(make_attempts(random, tasks)))
+    _write_table(folder / "evaluation.csv", list(make_evaluation(random, tasks)))
+
+
+def _write_table(path: Path, attempts: list[dict[str, object]]) -> None:
+    with path.open("w", newline="") as file:
         table = csv.DictWriter(file, list(attempts[0]), lineterminator="\n")
         table.writeheader()
         table.writerows(attempts)

@@ -25,7 +25,7 @@ JOBS = {
     "Make and run a suite": ("suite", "run", "runner", "cache"),
     "Publish results": ("ingest", "submit", "profile", "model", "correct"),
     "Show the boards": ("serve", "build", "export"),
-    "Operate a site": ("token", "worker", "backup", "restore", "verify"),
+    "Operate a site": ("token", "worker", "notify", "backup", "restore", "verify"),
 }
 
 

@@ -10,6 +10,7 @@ from leaderboard.cli.build import build
 from leaderboard.cli.correct import correct
 from leaderboard.cli.export import export
 from leaderboard.cli.ingest import ingest
+from leaderboard.cli.notify import notify
 from leaderboard.cli.profiles_and_models import model, profile
 from leaderboard.cli.request import request
 from leaderboard.cli.serve import demo, serve, worker
@@ -49,6 +50,7 @@ commands = SiteCommands(
         export,
         ingest,
         model,
+        notify,
         profile,
         request,
         restore,

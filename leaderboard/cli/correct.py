@@ -13,6 +13,7 @@ from heldout.cli.common import artifact_argument, file_argument, version_option,
 from heldout.faults import Refused, counted, quoted, read_file
 from heldout.formats.records import Cause, Outcome
 from leaderboard.cli.bootstrap import start_django
+from leaderboard.cli.notify import notify_afterwards
 
 if TYPE_CHECKING:
     from django.db.models import Model
@@ -46,6 +47,8 @@ def correction(plan: Callable[..., Plan]) -> Callable[..., None]:
     @wraps(plan)
     def command(reason: str, yes: bool, dry_run: bool, **arguments: Any) -> None:
         start_django()
+        if not dry_run:
+            notify_afterwards()
         from leaderboard.actions.action import Call, Preview, perform
 
         action, subject, values = plan(**arguments)

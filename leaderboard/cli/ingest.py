@@ -9,6 +9,7 @@ from heldout.cli import common
 from heldout.faults import Refused, counted, first_of
 from heldout.formats.options import Options
 from leaderboard.cli.bootstrap import start_django
+from leaderboard.cli.notify import notify_afterwards
 from leaderboard.cli.visibility import say_if_private
 
 if TYPE_CHECKING:
@@ -42,6 +43,8 @@ def ingest(
     """Publish a result file, as the site's operator."""
     options = Options(**given)
     start_django(may_create=True)
+    if not dry_run:
+        notify_afterwards()
     how = {"dry_run": dry_run, "republish": republish, "reported": reported}
     earlier = {} if version else _carried_from(path, slug)
     if earlier and dry_run:

@@ -10,11 +10,12 @@ import click
 
 from heldout.faults import Refused, Unavailable
 from leaderboard.cli.bootstrap import start_django
+from leaderboard.cli.notify import enrolled_addresses
 
 # Example data must never reach a real site's stores, nor the demo's visitors its address.
 _OF_A_REAL_SITE = (
     *("DATABASE_URL", "REDIS_URL", "HELDOUT_S3_BUCKET", "HELDOUT_S3_ENDPOINT"),
-    *("HELDOUT_URL", "HELDOUT_HOSTS"),
+    *("HELDOUT_URL", "HELDOUT_HOSTS", "HELDOUT_NOTIFY"),
 )
 
 host_option = click.option("--host", default="127.0.0.1", show_default=True)
@@ -47,7 +48,7 @@ def worker(concurrency: int) -> None:
 @host_option
 @port_option
 def demo(host: str, port: int) -> None:
-    """Serve example boards and traces from a temporary data folder."""
+    """Serve example boards, traces and evaluations from a temporary data folder."""
     listener = _listen(host, port)
     folder, owner = tempfile.mkdtemp(prefix="heldout-demo-"), os.getpid()
     os.environ.update(dict.fromkeys(_OF_A_REAL_SITE, ""), HELDOUT_DATA=folder)
@@ -56,16 +57,20 @@ def demo(host: str, port: int) -> None:
         from django.contrib.auth.models import User
 
         from leaderboard.cli.example_boards import load_example_run, load_examples
+        from leaderboard.cli.example_evaluations import load_example_evaluations
 
         load_examples()
         slug = load_example_run()
         password = secrets.token_hex(8)
-        User.objects.create_superuser("demo", password=password)
+        load_example_evaluations(User.objects.create_superuser("demo", password=password))
         sign_in = f"{_address(listener)}accounts/login/?next=/boards/{slug}/"
         tour = (
             f"To read a trace, sign in at {sign_in}",
             f"as demo, with the password {password}, and click a cell under 'Task by task'.",
-            "That account is also the admin. All of the demo's data is deleted when it stops.",
+            "That account has two made-up evaluations, one finished and one waiting, at",
+            f"{_address(listener)}submit/evaluations/",
+            f"It is also the admin, and can approve the second at {_address(listener)}admin/",
+            "All of the demo's data is deleted when it stops.",
         )
         _serve(listener, 1, *tour)
     finally:
@@ -93,4 +98,4 @@ def _serve(listener: socket.socket, workers: int, *notes: str) -> None:
     from leaderboard.site.server import Server
 
     greeting = "\n".join([f"Heldout is at {_address(listener)}", *notes])
-    Server(listener, workers, lambda: click.echo(greeting)).run()
+    Server(listener, workers, lambda: click.echo(greeting), enrolled_addresses()).run()

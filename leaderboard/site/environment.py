@@ -7,7 +7,14 @@ from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from leaderboard.site.broker import split_tls
@@ -89,6 +96,8 @@ class Environment(BaseSettings):
         default="text", description="text or json"
     )
     HELDOUT_LOGO: str = ""
+    # Checked by the commands that send, since apprise is slow to import.
+    HELDOUT_NOTIFY: SecretStr = SecretStr("")
     HELDOUT_PACKAGE: str = ""
     HELDOUT_PROXIES: Count | None = Field(default=None, description=_WHOLE)
     HELDOUT_S3_BUCKET: str = Field(

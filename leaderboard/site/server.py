@@ -12,6 +12,8 @@ from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
+from leaderboard.notifications.addresses import Address
+from leaderboard.notifications.sweep import keep_sweeping
 from leaderboard.web.turns import PLACES
 from runs.uploads import jobs
 
@@ -20,7 +22,14 @@ THREADS = PLACES + 4
 
 
 class Server(BaseApplication):  # type: ignore[misc]
-    def __init__(self, listener: socket.socket, workers: int, ready: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        listener: socket.socket,
+        workers: int,
+        ready: Callable[[], None],
+        addresses: list[Address],
+    ) -> None:
+        self._addresses = addresses
         self._options = {
             "bind": f"fd://{listener.detach()}",
             "workers": workers,
@@ -35,10 +44,14 @@ class Server(BaseApplication):  # type: ignore[misc]
             "loglevel": "warning",
             "control_socket_disable": True,
             "when_ready": lambda arbiter: ready(),
-            # Takes up the uploads that a process left unfinished when it stopped.
-            "post_worker_init": lambda worker: jobs.wake(),
+            "post_worker_init": lambda worker: self._start_background_work(),
         }
         super().__init__()
+
+    def _start_background_work(self) -> None:
+        # Takes up the uploads that a process left unfinished when it stopped.
+        jobs.wake()
+        keep_sweeping(self._addresses)
 
     def load_config(self) -> None:
         for name, value in self._options.items():

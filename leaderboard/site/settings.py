@@ -1,5 +1,6 @@
 """Django's settings, all taken from the environment."""
 
+import logging
 from importlib.metadata import distribution
 from importlib.util import find_spec
 from pathlib import Path
@@ -33,6 +34,8 @@ PACKAGE: str = _env.HELDOUT_PACKAGE
 SITE_LOGO: Logo | None = read_logo(_env.HELDOUT_LOGO) if _env.HELDOUT_LOGO else None
 # The only source of absolute links, as in link previews and badges.
 SITE_URL: str = _env.HELDOUT_URL
+# The addresses to notify, which are credentials.
+NOTIFY = _env.HELDOUT_NOTIFY
 # How long a shared cache may serve a public page without asking.
 CDN_SECONDS: int = _env.HELDOUT_CDN_SECONDS
 
@@ -239,6 +242,8 @@ LOGGING = {
         # Refusals such as 404 are the visitor's affair, and would drown the rest.
         "django": {"handlers": [], "level": "ERROR"},
         "django.request": {"filters": ["not_yet_logged"]},
+        # Its lines quote addresses, and whatever those answer.
+        "apprise": {"level": logging.CRITICAL + 1, "propagate": False},
         "runs": {"level": "INFO"},
     },
 }

@@ -20,7 +20,7 @@ from runs.artifacts.storage import store_bytes
 from runs.backup import archive, schema
 from runs.backup.archive import BackupManifest, Stages, no_stages
 from runs.backup.rows import BATCH, Model, fields_of, kept_tables, load_rows
-from runs.models import Artifact, Upload
+from runs.models import Artifact, Recipient, Upload
 
 
 def restore(path: Path, stage: Stages = no_stages) -> BackupManifest:
@@ -37,6 +37,8 @@ def restore(path: Path, stage: Stages = no_stages) -> BackupManifest:
                 _finish_tables(list(models.values()))
                 call_command("migrate", verbosity=0, skip_checks=True)
             _release_uploads()
+            # To an address that knew this site empty, all of the backup would be news.
+            Recipient.objects.all().delete()
             # Last, since a rollback does not reach the store.
             _store_artifacts(file, manifest, stage)
     return manifest

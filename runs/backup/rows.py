@@ -19,7 +19,14 @@ BATCH = 1000
 # One row with bytes can hold all of a profile's attempts.
 BATCH_WITH_BYTES = 5
 # Traces are copied from the artifacts again, and earlier totals computed, when they are asked for.
-NOT_KEPT = ("django_session", "runs_storedtrace", "runs_traceindex", "runs_earliertotals")
+NOT_KEPT: tuple[str, ...] = (
+    "django_session",
+    "runs_storedtrace",
+    "runs_traceindex",
+    "runs_earliertotals",
+)
+# A restored site starts afresh with its addresses, or it would tell them the same things again.
+NOT_KEPT += ("runs_recipient", "runs_notification")
 
 
 def tables_of(registry: Apps) -> dict[str, Model]:

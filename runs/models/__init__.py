@@ -3,6 +3,7 @@ from runs.models.catalogue import EntryPrice, ModelCard
 from runs.models.corrections import Dismissal, Effect, SupportingFile
 from runs.models.evaluations import Evaluation, Runner
 from runs.models.journal import JournalLine
+from runs.models.notifications import Notification, Recipient
 from runs.models.profiles import Profile, ProfileStanding
 from runs.models.results import Attempt, EarlierTotals, Entry, Holding, Redaction, Run
 from runs.models.traces import StoredTrace, TraceIndex
@@ -22,10 +23,12 @@ __all__ = [
     "Invitation",
     "JournalLine",
     "ModelCard",
+    "Notification",
     "Profile",
     "ProfileRequest",
     "ProfileStanding",
     "Proposal",
+    "Recipient",
     "Redaction",
     "RequestStatus",
     "Run",

@@ -155,6 +155,10 @@ def test_the_demos_printed_sign_in_leads_to_a_trace_that_visitors_cannot_see(sit
         attempts = (url for page in tasks for url in re.findall(r"/runs/\d+/attempts/\d+/", page))
         assert any("list_contact_stages" in client.get(url).text for url in attempts)
 
+        listed = client.get(re.search(r"one waiting, at\n(\S+)", site.processes[0].log)[1]).text
+        assert sorted(re.findall(r'class="state (\w+)"', listed)) == ["finished", "requested"]
+        assert "made-up-damson-70b-loom" in client.get("/boards/made-up-helpdesk/").text
+
 
 def test_the_help_lists_every_command_once_under_its_job(site):
     text = site.run("--help", check=True).stdout

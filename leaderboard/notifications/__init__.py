@@ -1,0 +1,1 @@
+"""Tells the owner what happens. No change sends anything: a sweep finds it afterwards."""
