@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db.models import Model
+from django.utils import timezone
 
 from heldout.boards.notation import percent
 from heldout.faults import counted
@@ -17,6 +18,7 @@ from leaderboard.boards.selection import Selection
 from leaderboard.notifications.addresses import Message
 from runs.access.visibility import private_profiles, unannounced_profiles
 from runs.models import Evaluation, Grant, Notification, ProfileRequest, Upload
+from tasks.embargo import embargo_on
 from tasks.models import Suite, SuiteVersion
 
 
@@ -65,7 +67,11 @@ def message_of(notification: Notification) -> Message:
     why = _WHY_STUCK.get(facts.get("why"))
     lines = [kind.sentence.format(board=board, profile=profile, why=why)]
     if version and notification.kind in ("leader", "fall"):
-        lines.append(_lead(facts) if notification.kind == "leader" else _fall(facts))
+        if notification.kind == "leader":
+            lines.append(_lead(facts))
+        # As in the board's history: a rate on a few tasks is close to a per-task result.
+        elif not embargo_on(version, timezone.now().date()):
+            lines.append(_fall(facts))
         path = board_url(Selection(version.suite.slug, version.label))
     else:
         path = page_url(kind.model(pk=facts.get("upload") or facts["row"]))

@@ -7,6 +7,7 @@ import zipfile
 from datetime import timedelta
 from socketserver import StreamRequestHandler, TCPServer
 from urllib.parse import quote
+from uuid import uuid4
 
 import pytest
 from django.conf import settings
@@ -106,6 +107,10 @@ def test_a_name_stays_text_in_an_email_and_in_markdown(db, notify, hook):
     assert r"\<b\>\[a\]\(b\)" in hook.take()[0]
 
 
+def new_run(profile, letters):
+    return [row | {"id": str(uuid4())} for row in outcomes(profile, letters)]
+
+
 def own_database():
     """The test's, as DATABASE_URL."""
     found = connection.settings_dict
@@ -120,7 +125,7 @@ def test_two_processes_send_each_kind_once_past_addresses_that_fail(
     transactional_db, site, hook, other_hook, hanging
 ):
     version = make_suite(tasks=20)
-    publish(outcomes("alpha", "P" * 20, run=0))
+    publish(new_run("alpha", "P" * 20))
     sam, runner = make_user("sam", "demo", trusted=True), PlayedRunner(version.suite)
     other_hook.failures = 3
     site.env.update(
@@ -132,14 +137,14 @@ def test_two_processes_send_each_kind_once_past_addresses_that_fail(
     site.serve("--workers", 2)
     (server,) = site.processes
 
-    submissions.ask_to_withdraw(submit(sam, outcomes("alpha", "P", id="own")), sam, "Please.")
-    publish(outcomes("beta", "P" * 19 + "F"))
-    publish(outcomes("alpha", "F" * 20, run=1))
-    submit(make_user("rita", "demo"), outcomes("beta", "-F", id="sent"))
+    submissions.ask_to_withdraw(submit(sam, new_run("alpha", "P")), sam, "Please.")
+    publish(new_run("beta", "P" * 19 + "F"))
+    publish(new_run("alpha", "F" * 20))
+    submit(make_user("rita", "demo"), new_run("beta", "-F"))
     request_access(olga := make_user("olga"), version.suite)
     request_profile(sam, ProfileSpec(id="wish", model="Wish"))
     requests.ask(olga, version, "beta")
-    for rows in (outcomes("beta", "F", id="evaluated"), [{"task": "?", "outcome": "passed"}], []):
+    for rows in (new_run("beta", "F"), [{"task": "?", "outcome": "passed"}], []):
         requests.start(None, version, Profile.objects.get(pk="beta"))
         runner.claim()
         runner.send(rows) if rows else runner.post("release", obstacle="It lacks a key.")

@@ -72,12 +72,14 @@ def test_an_address_is_not_sent_the_past(db, notify, hook, absence):
     assert hook.titles == ["a new leader"]
 
 
-def test_a_fall_gives_the_rates(told):
-    make_suite(tasks=20)
+@pytest.mark.parametrize("embargoed", [False, True])
+def test_a_fall_gives_the_rates_unless_they_are_under_embargo(told, embargoed):
+    make_suite(tasks=20, rules={"per_task": "hidden"} if embargoed else {})
+    rates = "" if embargoed else "It went from 100.0% to 0.0%, on 20 tasks.\n"
     fall()
     assert told() == [
         "A new run of alpha on Demo (version 1) is clearly behind its earlier ones.\n"
-        f"It went from 100.0% to 0.0%, on 20 tasks.\n{BOARD}"
+        f"{rates}{BOARD}"
     ]
 
 
