@@ -2,8 +2,10 @@
 
 import email
 import email.policy
+import sqlite3
 import time
 import zipfile
+from contextlib import closing
 from datetime import timedelta
 from socketserver import StreamRequestHandler, TCPServer
 from urllib.parse import quote
@@ -180,6 +182,12 @@ def test_commands_notify_without_a_server_and_a_restore_repeats_nothing(
     assert "Published 1 attempt" in done.stdout
     assert "Stopped waiting for address 1 (JSON)" in done.stderr
 
+    site.env["HELDOUT_NOTIFY"] = hook.address
+    with closing(sqlite3.connect(next(site.data.glob("*.sqlite3")))) as database:
+        (upload,) = database.execute("SELECT public_id FROM runs_upload ORDER BY -id").fetchone()
+    site.run("correct", "withdraw", upload[:8], "--reason", "Wrong.", "--yes", check=True)
+    assert ["passed to alpha" in message for message in hook.take()] == [False, True]
+
     site.run("backup", "all.zip", check=True)
     with zipfile.ZipFile(site.folder / "all.zip") as backup:
         assert not any(SECRET.encode() in backup.read(name) for name in backup.namelist())
@@ -192,4 +200,4 @@ def test_commands_notify_without_a_server_and_a_restore_repeats_nothing(
     assert SECRET not in done.stderr + tried.stderr
     site.run("restore", "all.zip", check=True)
     site.run("notify", check=True)
-    assert hook.titles == ["a new leader", "a test"]
+    assert hook.titles == ["a test"]
