@@ -26,6 +26,8 @@ def request(
 ) -> None:
     """Queue an evaluation for `heldout runner`, already approved."""
     start_django()
+    from django.urls import reverse
+
     from runs.evaluations.requests import start
     from runs.evaluations.standing import live_runners, plan_of
     from runs.profiles.registry import find_profile
@@ -36,5 +38,6 @@ def request(
     evaluation = start(None, found, find_profile(profile), **terms)
     attempts = counted(len(plan_of(evaluation).keys) * repeats, "attempt")
     click.echo(f"Queued {evaluation}: {attempts} of {profile} on {found}.")
+    click.echo(f"Follow it at {reverse('evaluation', args=[evaluation.public_id])}")
     if not live_runners(found.suite).exists():
         warn("No runner of this suite is in touch. It waits until `heldout runner` is started.")
