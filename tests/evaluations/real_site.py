@@ -8,7 +8,7 @@ KEYS = [f"planted-key-{n}" for n in range(4)]
 
 def write_suite(folder, models):
     task = '[[tasks]]\nkey = "{0}"\nprompt = "{0}?"\nanswers = {{ right = 42 }}\nreference = "42"\n'
-    price = '[models."{}"]\nprice = {{ input = 1000, output = 0 }}\n'
+    price = '[[models]]\nmodel = "{}"\nprice = {{ input = 1000, output = 0 }}\n'
     files = {
         "small/suite.toml": HEADER + "".join(map(task.format, KEYS)),
         "small/models.toml": "".join(map(price.format, models)),

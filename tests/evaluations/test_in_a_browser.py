@@ -12,7 +12,7 @@ from tests.routes.test_from_sign_up_to_board import follow, press
 
 pytestmark = pytest.mark.slow
 
-PATIENCE = 120_000
+PATIENCE = 90_000
 AGENT = """
 import json, os, sys, urllib.request
 
