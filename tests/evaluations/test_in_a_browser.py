@@ -27,7 +27,7 @@ print(json.load(urllib.request.urlopen(request))["choices"][0]["message"]["conte
 
 
 def test_an_outsiders_agent_is_run_and_gets_a_row(
-    site, new_page, bubblewrap, scripted_server, tmp_path, shot
+    site, new_page, bubblewrap, scripted_server, tmp_path, assert_accessible
 ):
     write_suite(site.folder, [])
     site.env |= {"DJANGO_SUPERUSER_PASSWORD": PASSWORD, "HELDOUT_LEASE_SECONDS": "5"}
@@ -35,16 +35,15 @@ def test_an_outsiders_agent_is_run_and_gets_a_row(
     site.run("createsuperuser", "--noinput", "--username=admin", "--email=", check=True)
     token = site.run("token", "create", "box", "--suite", "small", "--runner", check=True).stdout
     url = site.serve()
-    outsider, owner, visitor = (new_page(base_url=url) for _ in range(3))
+    phone = {"width": 360, "height": 740}
+    outsider, owner, visitor = (new_page(base_url=url, viewport=phone) for _ in range(3))
 
     outsider.goto("/submit/")
-    shot(outsider, "welcome")
     follow(outsider, "Create an account")
     outsider.get_by_label("User name").fill("orchard-lab")
     for field in outsider.get_by_label("Password").all():
         field.fill(PASSWORD)
     press(outsider, "Create account")
-    shot(outsider, "access")
     follow(outsider, "ask for an evaluation")
     typed = {"ID of the new": "wren", "Model": "wren-1", "Provider": "openai", "Name of": "Wren"}
     for label, text in typed.items():
@@ -52,7 +51,7 @@ def test_an_outsiders_agent_is_run_and_gets_a_row(
     archive = archive_of({"agent.py": AGENT}).read()
     file = {"name": "wren.zip", "mimeType": "application/zip", "buffer": archive}
     outsider.get_by_label("Archive").set_input_files(file)
-    shot(outsider, "request")
+    assert_accessible(outsider)
     press(outsider, "Send the request")
     expect(outsider.locator("#progress")).to_contain_text("Waiting for the owner’s approval")
 
@@ -60,12 +59,10 @@ def test_an_outsiders_agent_is_run_and_gets_a_row(
     owner.get_by_label("User name").fill("admin")
     owner.get_by_label("Password").fill(PASSWORD)
     press(owner, "Sign in")
-    shot(owner, "admin")
     follow(owner, "wren, for orchard-lab")
-    shot(owner, "admin-request")
     follow(owner, "Approve")
     owner.get_by_label("Budget in dollars").fill("10")
-    shot(owner, "admin-approve")
+    assert_accessible(owner)
     press(owner, "Approve")
     outsider.reload()
     expect(outsider.locator("#progress")).to_contain_text("Waiting for a runner")
@@ -83,8 +80,8 @@ def test_an_outsiders_agent_is_run_and_gets_a_row(
         halfway = "2 of 4 attempts made. $2.00 spent, of a budget of $10.00."
         for page in (outsider, owner):
             expect(page.locator("#progress")).to_contain_text(halfway, timeout=PATIENCE)
-        shot(outsider, "running")
-        shot(owner, "admin-running")
+        assert_accessible(outsider)
+        assert_accessible(owner)
         may_finish.set()
         expect(outsider.locator("#progress")).to_contain_text("On the board", timeout=PATIENCE)
         assert runner.popen.wait(PATIENCE / 1000) == 0
@@ -97,26 +94,3 @@ def test_an_outsiders_agent_is_run_and_gets_a_row(
     assert {request.model for request in scripted_server.requests} == {"wren-1"}
     seen = [outsider.content(), visitor.content(), runner.log, site.processes[0].log]
     assert not [text for text in seen if "planted" in text or token.strip() in text]
-    shot(outsider, "finished")
-    shot(visitor, "board")
-    for name, address in {
-        "list": "runs/evaluation/",
-        "runners": "runs/runner/",
-        "version": "tasks/suiteversion/1/change/",
-        "new-model": "tasks/suiteversion/1/evaluate-model/",
-    }.items():
-        owner.goto("/admin/" + address)
-        shot(owner, "admin-" + name)
-    outsider.goto("/submit/evaluations/")
-    shot(outsider, "list")
-
-
-@pytest.fixture
-def shot():
-    def shot(page, name):
-        for width in (1280, 360):
-            page.set_viewport_size({"width": width, "height": 800})
-            page.screenshot(path=f"/tmp/t/shots/{name}-{width}.png", full_page=True)
-        page.set_viewport_size({"width": 1280, "height": 800})
-
-    return shot
