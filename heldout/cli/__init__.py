@@ -23,7 +23,7 @@ JOBS = {
     "Try it": ("demo",),
     "Read result files, with no site": ("check", "trace", "compare", "convert"),
     "Make and run a suite": ("suite", "run", "runner", "cache"),
-    "Publish results": ("ingest", "submit", "profile", "model", "correct"),
+    "Publish results": ("ingest", "submit", "request", "profile", "model", "correct"),
     "Show the boards": ("serve", "build", "export"),
     "Operate a site": ("token", "worker", "notify", "backup", "restore", "verify"),
 }
