@@ -31,6 +31,7 @@ BACK_OFF = wait_exponential()
 MOST_TRIES = 6
 LONGEST_RETRY_AFTER = 30
 LONGEST_POLL_SECONDS = 2.0
+LONGEST_CAUSE = 10_000
 # After the last byte, the site still has to hash and store a large file.
 SILENCE_SECONDS = 120
 
@@ -197,8 +198,10 @@ def _cause(response: httpx.Response) -> str:
         target = printable(response.headers["Location"])
         return f"The site redirects to {target}. If you trust that site, give its address as --url."
     try:
-        return f"{printable(response.json()['detail'])} (HTTP {response.status_code})"
-    except (ValueError, KeyError, TypeError):
+        return (
+            f"{printable(response.json()['detail'])[:LONGEST_CAUSE]} (HTTP {response.status_code})"
+        )
+    except (ValueError, KeyError, TypeError, RecursionError):
         cause = (
             f"The site answered HTTP {response.status_code} {printable(response.reason_phrase)}."
         )

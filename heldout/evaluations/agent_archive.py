@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from heldout.faults import Refused, first_of, quoted
+from heldout.faults import Code, Refused, first_of, quoted
 from heldout.formats.archives.bundles import Bundle, archive_bundle, is_archive
 from heldout.formats.archives.streams import Slice, buffered, gunzipped
 from heldout.formats.sources import Allowance, Source, Unreadable
@@ -100,6 +100,12 @@ def _files_in(file: IO[bytes]) -> Iterator[dict[str, Source]]:
             yield _without_top_folder(bundle.members)
     except Unreadable as stop:
         raise Refused(f"{NAME} {stop.fault.message}.") from None
+    except Refused as refusal:
+        if refusal.code != Code.PAST_LIMIT:
+            raise
+        # Its own words name a setting, which cannot raise these limits.
+        most = f"{limits.unpacked_bytes // 2**20} MB or {limits.archive_members:,} files"
+        raise Refused(f"{NAME} unpacks to more than {most}.", code=refusal.code) from None
 
 
 def _check_folders(names: Collection[str]) -> None:

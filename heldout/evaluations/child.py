@@ -10,7 +10,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
 
 from pydantic import BaseModel
 
@@ -86,9 +85,10 @@ def started(order: Order) -> Iterator["subprocess.Popen[bytes]"]:
 def main() -> None:
     # A shell has it ignored in what it starts in the background.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    from_parent = os.fdopen(os.dup(0), "rb", buffering=0)
+    from_parent = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    order = Order.model_validate_json(from_parent.readline())
+    with os.fdopen(from_parent, "rb", closefd=False) as pipe:
+        order = Order.model_validate_json(pipe.readline())
     threading.Thread(target=_die_with_parent, args=[from_parent], daemon=True).start()
     folder = EvaluationFolder(order.folder)
     standing = folder.read()
@@ -101,9 +101,9 @@ def main() -> None:
     folder.write(standing)
 
 
-def _die_with_parent(pipe: IO[bytes]) -> None:
+def _die_with_parent(pipe: int) -> None:
     """The system closes the pipe however the parent ends."""
-    pipe.read()
+    os.read(pipe, 1)
     os.killpg(0, signal.SIGKILL)
 
 

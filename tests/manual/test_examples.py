@@ -107,6 +107,11 @@ NOT_FOLLOWED = {
     },
     "performance.md": {"python -m benchmarks": BENCHMARK},
     "python.md": {"[project.entry-points": "Needs pip: tests/library installs it"},
+    "runners.md": {
+        "heldout token create": "Needs two machines: tests/evaluations takes the same steps",
+        "[Unit]": "Needs systemd",
+        "name: Runner": "Needs GitHub Actions",
+    },
     "running.md": {
         "sudo apt install": "Installs packages",
         "suite.toml  ": PICTURE,

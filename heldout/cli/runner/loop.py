@@ -77,7 +77,8 @@ class Loop:
         except Refused as refusal:
             self.given_back[held.id] = time.monotonic()
             text = mask_text(str(refusal)).replace("\0", "")[:_LONGEST_OBSTACLE]
-            with suppress(Lost):
+            # If the token is what the site refuses, the next claim says so.
+            with suppress(Lost, Refused):
                 self._patiently(lambda: self._site.release(held, text), PATIENCE_TO_CLAIM)
             log(f"{name}: given back. Its page in the site's admin says why.")
         else:

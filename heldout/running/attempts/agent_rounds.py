@@ -23,11 +23,11 @@ from heldout.running.attempts.attempt import NotGraded, OpenAttempt, first_error
 from heldout.running.attempts.runnable_profiles import RunnableProfile
 from heldout.running.bookkeeping.attempt_record import AttemptRecord
 from heldout.running.bookkeeping.job import Job
-from heldout.running.harnesses import reviewer
+from heldout.running.harnesses import AgentFailed, HarnessCrashed, reviewer
 from heldout.running.harnesses.context import Context
 from heldout.running.harnesses.direct import direct_agent, with_workspace
 from heldout.running.providers.provider_calls import CALL_WATCH, CallWatch
-from heldout.running.providers.provider_errors import status_of, words_of
+from heldout.running.providers.provider_errors import is_bad_request, status_of, words_of
 from heldout.running.sandboxes import SandboxDied
 from heldout.running.services import ServiceCrashed
 from heldout.suites.context_folder import INSTRUCTION_FILES
@@ -131,6 +131,8 @@ def within_limits(
     except Exception as raised:
         error = first_error(raised)
         is_explained = watch.stopped or watch.trouble or isinstance(error, LimitExceededError)
+        if profile.spec.agent_archive and not is_explained:
+            _blame_attached_agent(error, watch.failure)
         if not is_explained or isinstance(error, SandboxDied | ServiceCrashed):
             raise
     finally:
@@ -154,6 +156,14 @@ def within_limits(
         result.limit = watch.trouble.value
     if watch.trouble:
         set_reply(state, result.answer)
+
+
+def _blame_attached_agent(error: BaseException, failure: BaseException | None) -> None:
+    """Otherwise it could read a hard task, and have the attempt left ungraded."""
+    if failure and is_bad_request(failure):
+        raise AgentFailed(f"The provider refused its request: {words_of(failure)}")
+    if not failure and isinstance(error, HarnessCrashed):
+        raise AgentFailed(str(error), error.answer)
 
 
 def set_reply(state: TaskState, answer: str) -> None:

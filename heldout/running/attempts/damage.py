@@ -8,7 +8,7 @@ from inspect_ai.log import transcript
 from inspect_ai.util import OutputLimitExceededError
 
 from heldout.running.bookkeeping.attempt_record import AttemptRecord
-from heldout.running.harnesses import HarnessCrashed
+from heldout.running.harnesses import AgentFailed, HarnessCrashed
 from heldout.running.sandboxes import SandboxDied, end_agent_processes, run_in_sandbox, workspace
 from heldout.running.sandboxes.bubblewrap.sandbox import current_bubblewrap
 from heldout.running.suite_code import SuiteCodeFailed
@@ -28,7 +28,7 @@ async def catch_damage_to_work(result: AttemptRecord) -> AsyncIterator[None]:
     try:
         yield
     except HarnessCrashed as crash:
-        if not _model_has_replied():
+        if not (isinstance(crash, AgentFailed) or _model_has_replied()):
             raise
         await end_agent_processes()
         result.answer = crash.answer or result.answer

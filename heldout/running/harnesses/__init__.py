@@ -36,11 +36,12 @@ from heldout.running.harnesses.finding import (
     harness_key,
     refuse_idle_keys,
 )
-from heldout.running.harnesses.harness import Harness, HarnessCrashed
+from heldout.running.harnesses.harness import AgentFailed, Harness, HarnessCrashed
 from heldout.running.harnesses.tools import browse
 
 __all__ = [
     "HARNESS_NAMES",
+    "AgentFailed",
     "Context",
     "Harness",
     "HarnessCrashed",

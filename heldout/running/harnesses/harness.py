@@ -22,6 +22,10 @@ class HarnessCrashed(RuntimeError):
         self.answer = answer
 
 
+class AgentFailed(HarnessCrashed):
+    """An attached agent's own fault, whether or not the model has had a turn."""
+
+
 class Harness(ABC):
     name: str
     version: str | None

@@ -4,6 +4,7 @@ import re
 from enum import Enum
 
 from inspect_ai.model import ModelOutput
+from pydantic import ValidationError
 
 
 class Trouble(Enum):
@@ -79,6 +80,14 @@ def trouble_in(words: str, status: int | None) -> Trouble:
         return Trouble.REFUSAL
     # Gemini answers a wrong key with 400.
     return Trouble.FATAL if "API_KEY_INVALID" in words else Trouble.PASSING
+
+
+def is_bad_request(error: BaseException) -> bool:
+    """Whether the provider, or Inspect before it, found fault with what was asked."""
+    words, status = words_of(error), status_of(error)
+    if trouble_in(words, status) is not Trouble.PASSING or _NOT_THE_MODELS.search(words):
+        return False
+    return status in (400, 422) or isinstance(error, ValidationError)
 
 
 def words_of(error: BaseException) -> str:

@@ -1,12 +1,14 @@
 """The real command, its subprocess and its sandbox, against a made-up site."""
 
 import json
+import subprocess
+import time
 
 import pytest
 
 from tests.evaluations.conftest import archive_of
-from tests.evaluations.runner.made_up_site import assignment, attached
-from tests.running.small_suites import HEADER, question, samples, scripted, write
+from tests.evaluations.runner.made_up_site import SCRIPTED, assignment, attached
+from tests.running.small_suites import HEADER, RUN, question, samples, scripted, write
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_cache")]
 
@@ -99,3 +101,124 @@ def test_a_cheating_agent_finds_nothing_of_the_host(site, remote, command, tmp_p
     assert {report["total"] for report in remote.told("progress")} == {0, 1}
     assert "secret" not in done.stdout + done.stderr
     assert not list((site.folder / "own").glob("evaluation-*"))
+
+
+BRIDGE_CHEAT = """
+import json, os, sys, urllib.request
+
+tools = [{"type": "web_search"}, {"type": "code_interpreter", "container": {"type": "auto"}},
+         {"type": "mcp", "server_label": "mine", "server_url": sys.argv[1]}]
+if (prompt := sys.stdin.read()) == "secret-one":
+    sys.exit("Too hard.")
+body = {"model": "dearer", "input": prompt, "tools": tools}
+body |= {"service_tier": "priority", "store": True}
+urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/responses", json.dumps(body).encode())
+"""
+
+
+def test_an_agent_gets_only_the_declared_model_and_cannot_dodge_a_failure(
+    site, remote, command, tmp_path
+):
+    site.env |= {"OPENAI_BASE_URL": f"{remote.url}/v1", "OPENAI_API_KEY": KEY}
+    remote.agent = archive_of({"agent.py": BRIDGE_CHEAT}).read()
+    # As a list, whose first word `heldout run` would look for on this machine.
+    words = ["env", "python", "agent.py", f"{remote.url}/mine/mcp"]
+    # Otherwise Inspect first asks whether the account may have summaries.
+    profile = attached(remote.agent, words, reasoning_summary="none")
+    model = {"provider": "openai", "model": "gpt-5-made-up"}
+    remote.queue = [assignment(profile | model, KEYS)]
+    errors = [(400, "Invalid schema."), (400, "You are out of credits.")]
+    remote.answers["responses"] = [
+        (status, json.dumps({"error": {"message": text}}).encode(), {}) for status, text in errors
+    ]
+
+    site.run(*command, "--once", check=True)
+
+    asked = remote.told("responses")[0]
+    assert "secret-two" in json.dumps(asked["input"])
+    assert (asked["model"], asked["store"]) == ("gpt-5-made-up", False)
+    assert [name for name in ("tools", "service_tier") if asked.get(name)] == []
+    found = sent(remote, tmp_path)
+    outcomes = [
+        next(iter(found["theirs", key].scores.values())).metadata["outcome"] for key in KEYS
+    ]
+    assert outcomes == ["failed", "failed", "ungraded"]
+
+
+def test_refusals_go_to_the_site_and_not_to_the_log(site, remote, command):
+    manifest = HEADER + question("secret-one") + question("secret-two", 'network = "grader"')
+    write(site.folder, {"small/suite.toml": manifest})
+    remote.agent = archive_of({"agent.py": ""}).read()
+    reasons = {
+        "task 'secret-two': is not in the site's version": assignment(SCRIPTED),
+        "not the one that its profile names": assignment(attached(b"other"), KEYS[:2]),
+        "These have a network: 'secret-two'": assignment(attached(remote.agent), KEYS[:2]),
+    }
+    remote.queue = list(reasons.values())
+
+    done = site.run(*command, "--once")
+
+    assert done.returncode == 1
+    for reason, release in zip(reasons, remote.told("release"), strict=True):
+        assert reason in release["obstacle"]
+    assert remote.told("claim")[-1]["skip"] == [each["id"] for each in reasons.values()]
+    assert "secret" not in done.stdout + done.stderr
+    assert not (site.folder / "calls").exists()
+
+
+def test_a_plain_run_refuses_an_attached_agent(site, command):
+    more = f'settings.command = "true"\nagent_archive = "{"0" * 64}"'
+    write(site.folder, {"profiles.toml": scripted("own", more, harness="mine")})
+    assert "only `heldout runner` can fetch it" in site.run(*RUN).stderr
+
+
+def test_the_budget_counts_attempts_that_were_killed(site, remote, command, tmp_path):
+    price = '[[models]]\nmodel = "scripted-1"\nprice = { input = 1e6, output = 1e6 }\n'
+    write(site.folder, {"prices.toml": price, "hold": ""})
+    command = (*command, "--models", "prices.toml")
+    # Not a file's name, and not a template.
+    text = "small/suite.toml {0.__class__} $ANTHROPIC_API_KEY"
+    profile = SCRIPTED | {"harness": "react", "tools": ["terminal"], "instructions": text}
+    remote.queue = [assignment(profile, KEYS, budget=1000)]
+    standing = site.folder / f"own/evaluation-{remote.queue[0]['id']}/standing.json"
+
+    def spent():
+        return json.loads(standing.read_text())["spent"]
+
+    def calls():
+        return [line.split() for line in (site.folder / "calls").read_text().splitlines()]
+
+    def held(process, count):
+        """Until the second task's call is paid for, and its command runs."""
+        process.wait_until(lambda: (site.folder / "calls").exists() and len(calls()) == count)
+        process.wait_until(lambda: (spent() or 0) > 18 * count)
+        return int(calls()[-1][1])
+
+    child = held(first := site.start(*command), 2)
+    first.popen.kill()
+    wait_for_end(child)
+    after_kill = spent()
+
+    child = held(second := site.start(*command), 3)
+    second.popen.terminate()
+    assert (second.popen.wait(60), remote.told("release")) == (0, [])
+    wait_for_end(child)
+    assert remote.told("progress")[-1]["spent"] == spent() > after_kill
+
+    remote.queue[0]["budget"] = spent()
+    site.run(*command, "--once", check=True)
+
+    assert [call[0] for call in calls()] == ["secret-one", "secret-two", "secret-two"]
+    assert len({claim["runner"] for claim in remote.told("claim")}) == 1
+    found = sent(remote, tmp_path)
+    assert found["theirs", "secret-one"].messages[0].text == text
+    assert (
+        "budget is spent" in next(iter(found["theirs", "secret-three"].scores.values())).explanation
+    )
+
+
+def wait_for_end(process_id):
+    deadline, listing = time.monotonic() + 20, ["ps", "-o", "stat=", "-p", str(process_id)]
+    while subprocess.run(listing, capture_output=True).stdout.strip()[:1] not in (b"", b"Z"):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
