@@ -85,7 +85,8 @@ class FallTest:
         fall = Fall(float(old.mean()), float(new.mean()), int(shared.sum()))
         if 2.0 ** (1 - np.count_nonzero(np.abs(new - old) > TOLERANCE)) >= ALPHA:
             return Trial(fall, 1.0, is_telling=False)
-        if fall.now >= fall.was:
+        # Most runs stop here, which keeps a large ingest quick: the full test asks for no less.
+        if (old - new).sum() < Z * np.linalg.norm(old - new):
             return Trial(fall, 1.0)
         pair = compare_all(new[np.newaxis], old[np.newaxis])
         return Trial(fall, float(pair.p_value[0, 0]) if pair.excludes_zero[0, 0] else 1.0)

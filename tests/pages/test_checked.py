@@ -1,9 +1,13 @@
 """Rows that the owner ran or verified: the filter, and the rule that ranks only those."""
 
+import json
+
 import pytest
+from selectolax.lexbor import LexborHTMLParser
 
 from heldout.faults import Refused
 from heldout.formats.options import Options
+from leaderboard.static_copy.crawling import Crawl
 from runs.ledger.verifying import has_any_to_verify, verify
 from runs.uploads.review import withdraw
 from tests.admin.visiting import client_of
@@ -89,6 +93,15 @@ def test_a_suite_can_rank_only_checked_rows(client):
 
     verify(claimed, None)
     assert ranks(client)["claimed"] == 1
+
+
+def test_the_static_copy_follows_the_rule():
+    fill_board(rules=RULE)
+    files = dict(Crawl("https://example.org").files())
+    page = LexborHTMLParser(files["boards/demo/index.html"])
+    assert texts(page, "#ranking h3") == ["Self-reported"]
+    assert not page.css("#results-menu")
+    assert json.loads(files["api/v1/boards/demo.json"])["ranked"] == 2
 
 
 def test_a_preview_promises_no_rank_that_the_rule_withholds():
