@@ -86,7 +86,7 @@ def test_a_bad_request_says_why_and_stores_nothing(outsider, version, changes, m
 
 
 def test_an_outsider_may_attach_megabytes_but_not_without_limit(outsider, version, monkeypatch):
-    large = {"weights.bin": os.urandom(3 * 2**20)}
+    large = {"agent.py": os.urandom(3 * 2**20)}
     assert attach(outsider, version, large).status_code == 302
     monkeypatch.setattr("leaderboard.web.upload_handler.MOST_AGENT_BYTES", 2**20)
     assert attach(outsider, version, large, id="other").status_code == 413

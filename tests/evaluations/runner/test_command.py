@@ -7,7 +7,8 @@ import time
 import pytest
 
 from tests.evaluations.conftest import archive_of
-from tests.evaluations.runner.made_up_site import SCRIPTED, assignment, attached
+from tests.evaluations.runner.made_up_site import HOSTED, SCRIPTED, assignment, attached
+from tests.fixtures.processes import PATIENCE_SECONDS
 from tests.running.small_suites import HEADER, RUN, question, samples, scripted, write
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("shared_cache")]
@@ -25,6 +26,10 @@ SCRIPT = """
         if turn.prompt == "secret-two" and Path("hold").exists():
             turn.call("terminal", command="sleep 600")
         return "42"
+
+    def crash(turn):
+        print("At", turn.prompt, flush=True)
+        os._exit(3)
 """
 CHEAT = """
 import json, os, socket, subprocess, sys, urllib.request
@@ -215,6 +220,29 @@ def test_the_budget_counts_attempts_that_were_killed(site, remote, command, tmp_
     assert (
         "budget is spent" in next(iter(found["theirs", "secret-three"].scores.values())).explanation
     )
+
+
+def test_a_runner_goes_on_after_a_409_a_crash_and_a_wrong_key(site, remote, command):
+    crash = scripted("crash").replace("scripted-1", "scripted-2")
+    write(site.folder, {"small/profiles.toml": scripted("own") + crash, "hold": ""})
+    site.env |= {"ANTHROPIC_BASE_URL": remote.url}
+    remote.answers["messages"] = [(401, b'{"error": {"message": "Wrong key."}}', {})]
+    held = SCRIPTED | {"harness": "react", "tools": ["terminal"]}
+    remote.queue = [
+        assignment(it, KEYS) for it in (held, SCRIPTED | {"model": "scripted-2"}, HOSTED)
+    ]
+    process, calls = site.start(*command, "--once"), site.folder / "calls"
+    process.wait_until(lambda: calls.exists() and "secret-two" in calls.read_text())
+
+    del remote.queue[0]
+    remote.answers["progress"] = [(409, b"", {})]
+
+    wait_for_end(calls.read_text().split()[-2])
+    assert (process.popen.wait(PATIENCE_SECONDS), remote.told("results")) == (1, [])
+    crashed, stopped = (release["obstacle"] for release in remote.told("release"))
+    assert crashed == "The run exited with code 3.\nAt secret-one"
+    assert "Check the API key" in stopped
+    assert "secret" not in process.log
 
 
 def wait_for_end(process_id):
