@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import admin
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 from django.utils.timesince import timesince
 
@@ -105,9 +106,13 @@ class RunnerAdmin(ReadingAdmin):
     def state(self, runner: Runner) -> str:
         return badge("Active" if runner.last_contact >= silent_since() else "Away")
 
-    def working_on(self, runner: Runner) -> str:
-        own = Evaluation.objects.filter(runner=runner, status=Evaluation.Status.RUNNING)
-        return lines(own.values_list("profile", flat=True))
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Runner]:
+        own = Evaluation.objects.filter(runner=OuterRef("pk"), status=Evaluation.Status.RUNNING)
+        runners: QuerySet[Runner] = super().get_queryset(request)
+        return runners.annotate(running=Subquery(own.values("profile")[:1]))
+
+    def working_on(self, runner: Any) -> str:
+        return runner.running or NOTHING
 
 
 def _contact(runner: Runner) -> str:

@@ -114,6 +114,7 @@ def _queues_for(request: HttpRequest, site: Site) -> list[Queue]:
     access = Grant.objects.filter(status=RequestStatus.REQUESTED).select_related("user", "suite")
     profiles = ProfileRequest.objects.filter(status=RequestStatus.REQUESTED).select_related("user")
     evaluations = Evaluation.objects.filter(status=Evaluation.Status.REQUESTED)
+    evaluations = evaluations.select_related("requester", "profile")
     requested = "status__exact=requested"
     queues: list[tuple[str, QuerySet[Any], str, Callable[[Any], str]]] = [
         ("Uploads in review", in_review, "status__exact=in_review", _described),

@@ -15,12 +15,14 @@ from leaderboard.admin import site
 from leaderboard.admin.display import list_url, page_url
 from leaderboard.admin.reading_admin import ReadingAdmin
 from runs.access import grants, tokens, visibility
+from runs.evaluations.requests import ask
 from runs.ledger.verifying import verify
 from runs.model_cards import set_models
 from runs.models import Profile
 from runs.profiles.requests import request_profile
 from runs.uploads.submissions import ask_to_withdraw
 from tests.admin.visiting import client_of, staff_with, texts
+from tests.evaluations.conftest import PlayedRunner
 from tests.factories import calibrate_with, make_profile, make_suite, make_user, outcomes, submit
 
 ADMINS = {model: each for model, each in site._registry.items() if isinstance(each, ReadingAdmin)}
@@ -41,6 +43,8 @@ def fill(name):
     tokens.create_token(user, [suite], "CI", 30)
     request_profile(user, ProfileSpec(id=f"{name}-next", model="Next"))
     set_models([ModelSpec(model=f"Model {name}", name="Plum")])
+    ask(user, published.version, ProfileSpec(id=f"{name}-asked", model="Asked"))
+    PlayedRunner(suite, f"{name}-box").claim()
     visibility.share(make_suite(name, version="draft", visibility="private").suite)
 
 
@@ -71,7 +75,7 @@ def test_the_index_leads_to_what_is_waiting(owner):
     fill("one")
     page = owner.get("/admin/")
     queues = LexborHTMLParser(page.text).css(".queue h3 a")
-    assert texts(page, ".queue .size") == ["1"] * 4
+    assert texts(page, ".queue .size") == ["1"] * 5
     for queue in queues:
         assert len(texts(owner.get(queue.attributes["href"]), "#result_list tbody tr")) == 1
     clerk = staff_with("view_grant").get("/admin/")

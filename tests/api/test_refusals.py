@@ -133,7 +133,7 @@ def test_past_the_quota_only_a_repeat_is_answered(trusted, monkeypatch):
     ],
 )
 def test_an_outage(trusted, monkeypatch, target, error, status, words):
-    def fail(*arguments):
+    def fail(*arguments, **options):
         raise error
 
     monkeypatch.setattr(target, fail)

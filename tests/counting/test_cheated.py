@@ -101,6 +101,7 @@ def test_lifting_it_takes_a_reason_and_is_in_the_history(version, owner, way):
     assert "has not failed for cheating" in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", "12")
 @pytest.mark.parametrize("carried", [True, False])
 def test_lifting_it_reaches_every_version(committed, version, where, carried):
@@ -118,6 +119,7 @@ def test_lifting_it_reaches_every_version(committed, version, where, carried):
     assert "no problems" in run("verify")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ids", [False, True])
 @pytest.mark.parametrize("when", ["before", "meanwhile"])
 def test_a_regrade_counts_once_it_is_lifted(committed, version, owner, ids, when):

@@ -159,6 +159,7 @@ def into_version_2(request, version):
     return lambda: (import_suite(12, [3], version="2"), ingest(rows))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", ["before", "1", "2"])
 @pytest.mark.parametrize(
     ("kind", "expected"), [("void", [(5, 9), (4, 8)]), ("cheat", [(5, 10), (4, 9)])]

@@ -77,6 +77,7 @@ def test_the_owner_is_told_each_upload_that_is_left_to_purge(first, owner):
     assert texts(owner.get(page_url(leaky())), ".callout")[0].endswith("are purged.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_cheated", [False, True])
 @pytest.mark.parametrize("has_ids", [False, True])
 @pytest.mark.parametrize("to", ["another version", "the same, after a withdrawal"])

@@ -120,6 +120,7 @@ def test_a_corrupt_archive_gives_a_result_or_our_own_error(reader, pack, data):
         assert refusal.message  # noqa: PT017
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", ["sys", "inspect_ai.log"])
 def test_zstandard_with_and_without_the_patch_that_inspect_makes_to_zipfile(first, tmp_path):
     (tmp_path / "r.zip").write_bytes(as_zstandard_zip({"účet.csv": TABLE}))

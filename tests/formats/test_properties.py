@@ -45,6 +45,7 @@ def read_or_refuse(reader, content):
     return False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("write", WRITERS)
 def test_a_file_cut_at_any_byte_is_read_or_refused(reader, write):
     content = write(ATTEMPTS).encode()
@@ -55,6 +56,7 @@ def test_a_file_cut_at_any_byte_is_read_or_refused(reader, write):
     assert all(b"\n" in content[end - 1 : end + 2] for end in accepted)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("write", WRITERS)
 @settings(max_examples=150)
 @given(edits=EDITS, encoding=st.sampled_from(["utf-8", "utf-8", "utf-16"]))

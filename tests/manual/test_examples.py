@@ -62,6 +62,10 @@ NOT_FOLLOWED = {
         "Error: Is this": "tests/counting sends such files",
     },
     "environments.md": {'echo "PATH=': FRAGMENT, 'test -e "$PGDATA"': FRAGMENT},
+    "evaluations.md": dict.fromkeys(
+        ["heldout token create", "heldout runner", "curl"],
+        "Needs a second machine and an API key: tests/evaluations takes the same steps",
+    ),
     "formats.md": {
         "heldout submit jobs/": HARNESS,
         "heldout submit runs/": HARNESS,
@@ -98,6 +102,7 @@ NOT_FOLLOWED = {
         "heldout run": MINED,
     },
     "operating.md": {
+        "HELDOUT_NOTIFY=": "Needs accounts: tests/notifications takes the same steps",
         "cat > .env": "Needs Docker: tests/operating checks its settings",
         "server {": "Needs nginx",
         "docker ": DOCKER,

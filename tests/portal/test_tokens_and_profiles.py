@@ -29,7 +29,7 @@ def test_a_token_is_shown_once_and_can_be_revoked(client, sam):
 
 
 def test_tokens_stay_within_ones_own_rights(client, sam, version):
-    make_suite("other")
+    make_suite("other", visibility="private")
     data = {"name": "CI", "suites": "other", "days": 30}
     assert client.post(reverse("tokens"), data).status_code == 400
     create_token(make_user("rival", "demo"), [version.suite], "theirs", 1)

@@ -89,6 +89,7 @@ def test_the_fingerprint_covers_everything_but_the_id():
         "settings": {"x": 0},
         "limits": {"x": 0},
         "context_digest": "0" * 64,
+        "agent_archive": "0" * 64,
         "mcp": False,
     }
     prints = {name: ProfileSpec(**base | {name: new}).fingerprint for name, new in changes.items()}

@@ -104,6 +104,7 @@ def test_a_cut_or_corrupt_file_gives_a_result_or_our_own_error(reader, content, 
     )
 
 
+@pytest.mark.slow
 @every_sample
 @settings(max_examples=25)
 @given(data=st.data())

@@ -35,6 +35,7 @@ def test_a_log_beside_its_retry_counts_each_sample_once(logs, name):
     assert len({record.configuration for record in records}) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "is_same"), [("paced", True), ("limited", False), ("judged", False)]
 )
