@@ -25,7 +25,7 @@ Dollars = Annotated[float, Field(ge=0, le=10**9, allow_inf_nan=False)]
 
 
 def hash_of(text: str) -> str:
-    """Stands for a task's key or prompt, so that a runner's token alone reveals neither."""
+    """Stands for a task's key or prompt. With a runner's token alone, one can only test guesses."""
     return hashlib.sha256(text.encode()).hexdigest()
 
 

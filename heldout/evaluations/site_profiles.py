@@ -42,6 +42,9 @@ def check_portable(spec: ProfileSpec) -> None:
         if key not in allowed:
             faults.add("", f"settings.{key if key.isidentifier() else quoted(key)}", _ONLY_OWN)
     if spec.agent_archive:
+        # With these, an agent could have an attempt that goes badly left ungraded, or made again.
+        for key in sorted({"wait", "retries"} & spec.limits.keys()):
+            faults.add("", f"limits.{key}", "cannot be set for an attached agent")
         if not spec.settings.get("command"):
             faults.add("", "settings.command", "is needed, to start the attached agent")
         if not spec.harness or re.sub(r"[\s_-]", "", spec.harness).casefold() in BUILT_IN_HARNESSES:

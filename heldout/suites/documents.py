@@ -57,6 +57,8 @@ def _as_text(value: object) -> object:
 def _storable(text: str) -> str:
     if "\x00" in text:
         raise ValueError("holds a NUL character")
+    if not text.isascii() and re.search("[\ud800-\udfff]", text):
+        raise ValueError("is not Unicode text")
     return text
 
 

@@ -40,6 +40,8 @@ def _plain_table(table: dict[str, Any]) -> dict[str, Any]:
         raise ValueError("holds a number that is not finite") from None
     if "\\u0000" in text:
         raise ValueError("holds a NUL character")
+    if re.search("[\ud800-\udfff]", json.dumps(table, ensure_ascii=False, default=str)):
+        raise ValueError("is not Unicode text")
     if len(text) > MAX_TABLE_LENGTH:
         raise ValueError(f"is longer than {MAX_TABLE_LENGTH:,} characters")
     return dict(json.loads(text, parse_float=_simplest_number))

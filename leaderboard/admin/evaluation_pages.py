@@ -1,8 +1,9 @@
 """The menu's “Evaluations”: requests to run a profile, and the runners that take them."""
 
-from typing import Any
+from typing import Any, cast
 
 from django.contrib import admin
+from django.contrib.auth.models import User
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 from django.utils.timesince import timesince
@@ -45,7 +46,7 @@ class EvaluationAdmin(ReadingAdmin):
         return {
             "state": self.standing(row),
             "sender": self.asked_by(row),
-            "progress": progress_of(row),
+            "progress": progress_of(row, cast(User, request.user)),
             "tasks": len(plan_of(row).keys) if is_undecided else None,
             "estimate": estimate_of(row) if is_undecided else None,
             "runners": [_contact(each) for each in row.version.suite.runners.order_by("name")],
@@ -72,10 +73,10 @@ class EvaluationAdmin(ReadingAdmin):
 
     @admin.display(description="model")
     def its_model(self, row: Evaluation) -> str:
-        return f"{row.spec.model}, from {row.spec.provider or 'no stated provider'}"
+        return f"{row.shown.model}, from {row.shown.provider or 'no stated provider'}"
 
     def harness(self, row: Evaluation) -> str:
-        name = " ".join(filter(None, [row.spec.harness, row.spec.harness_version]))
+        name = " ".join(filter(None, [row.shown.harness, row.spec.harness_version]))
         return lines(filter(None, [name, ", ".join(row.spec.tools)]))
 
     @admin.display(description="settings and limits")

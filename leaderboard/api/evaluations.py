@@ -21,7 +21,7 @@ from leaderboard.web.middleware import PRIVATE
 from leaderboard.web.upload_handler import CountingUploadHandler
 from runs.access.tokens import check_suite
 from runs.evaluations import requests
-from runs.evaluations.standing import Wait, place_of, why_waiting
+from runs.evaluations.standing import Wait, place_of, tally_of, why_waiting
 from runs.models import Evaluation, Token
 
 MOST_LISTED = 200
@@ -52,7 +52,7 @@ class EvaluationDocument(Schema):
     place: int | None = Field(description="In the suite's queue, from 1.")
     done: int = Field(description="Attempts made so far.")
     total: int | None
-    spent_usd: float | None
+    spent_usd: float | None = Field(description="For an attached agent, in tenths of the budget.")
     budget_usd: float | None
     reason: str | None = Field(description="Why the owner declined or cancelled it.")
     created_at: datetime
@@ -163,6 +163,7 @@ def _find(token: Token, public_id: str) -> Evaluation:
 
 
 def _document(evaluation: Evaluation) -> EvaluationDocument:
+    tally = tally_of(evaluation, is_exact=False)
     return EvaluationDocument(
         id=evaluation.public_id,
         suite=evaluation.version.suite.slug,
@@ -172,9 +173,9 @@ def _document(evaluation: Evaluation) -> EvaluationDocument:
         status=evaluation.state,
         waits_for=why_waiting(evaluation),
         place=place_of(evaluation),
-        done=evaluation.done,
+        done=tally.done,
         total=evaluation.total or None,
-        spent_usd=evaluation.spent,
+        spent_usd=tally.spent,
         budget_usd=evaluation.budget,
         reason=evaluation.reason or None,
         created_at=evaluation.created_at,

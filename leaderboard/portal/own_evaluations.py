@@ -19,11 +19,11 @@ from heldout.suites.profiles import ProfileSpec
 from leaderboard.actions.evaluation_actions import USUAL_SETUP, repeats_field
 from leaderboard.actions.profile_form import ProfileForm
 from leaderboard.portal.private_pages import Refusal, form_page, page_of, signed_in
-from runs.access.visibility import profiles_hidden_from, profiles_unlisted_for, suites_entrusted_to
+from runs.access.visibility import suites_entrusted_to
 from runs.artifacts.storage import StoreUnavailable
 from runs.evaluations import requests
-from runs.evaluations.standing import Wait, place_of, why_waiting
-from runs.models import Evaluation, Profile
+from runs.evaluations.standing import Tally, Wait, place_of, tally_of, why_waiting
+from runs.models import Evaluation
 
 KINDS = {"agent": "Your own agent", "model": "A model", "registered": "A registered profile"}
 HARNESSES = ("react", "direct", "claude-code", "codex", "gemini-cli", "opencode", "pi")
@@ -36,14 +36,16 @@ class Progress:
     evaluation: Evaluation
     waits_for: Wait | None
     place: int | None
+    tally: Tally
 
     @property
     def is_live(self) -> bool:
         return self.evaluation.is_open or self.evaluation.state == "publishing"
 
 
-def progress_of(evaluation: Evaluation) -> Progress:
-    return Progress(evaluation, why_waiting(evaluation), place_of(evaluation))
+def progress_of(evaluation: Evaluation, user: User) -> Progress:
+    tally = tally_of(evaluation, is_exact=user.is_staff)
+    return Progress(evaluation, why_waiting(evaluation), place_of(evaluation), tally)
 
 
 class RequestForm(forms.Form):
@@ -60,9 +62,8 @@ class RequestForm(forms.Form):
         }
 
     def own_fields(self, user: User) -> dict[str, forms.Field]:
-        offered = Profile.objects.filter(Q(standing__owner=None) | Q(standing__owner=user))
-        for hidden in (profiles_hidden_from(user), profiles_unlisted_for(user)):
-            offered = offered.exclude(pk__in=hidden)
+        is_free = Q(standing__owner=None) | Q(standing__owner=user)
+        offered = requests.profiles_to_ask_for(user).filter(is_free)
         return {"profile": forms.ModelChoiceField(offered.filter(standing__retired_at=None))}
 
     def profile_asked_for(self) -> str | ProfileSpec:
@@ -154,7 +155,7 @@ def evaluation_list(request: HttpRequest, user: User) -> HttpResponse:
 @require_safe
 def evaluation_page(request: HttpRequest, user: User, public_id: UUID) -> HttpResponse:
     evaluation = _find(user, public_id)
-    context = {"progress": progress_of(evaluation), "is_own": evaluation.requester == user}
+    context = {"progress": progress_of(evaluation, user), "is_own": evaluation.requester == user}
     return render(request, "portal/evaluation.html", {"evaluation": evaluation, **context})
 
 
@@ -163,7 +164,7 @@ def evaluation_page(request: HttpRequest, user: User, public_id: UUID) -> HttpRe
 def evaluation_status(request: HttpRequest, user: User, public_id: UUID) -> HttpResponse:
     evaluation = _find(user, public_id)
     html = render_to_string(
-        "portal/evaluation_progress.html", {"progress": progress_of(evaluation)}
+        "portal/evaluation_progress.html", {"progress": progress_of(evaluation, user)}
     )
     return JsonResponse({"state": evaluation.state, "html": html})
 

@@ -1,6 +1,6 @@
 """The site's side of its dealings with runners, whose messages are in `protocol`."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import IO
 from uuid import UUID
 
@@ -12,13 +12,14 @@ from heldout.evaluations.protocol import AssignedTask, Assignment, Claim, Report
 from heldout.faults import Refused
 from heldout.formats.options import Options
 from runs.artifacts.storage import describe_artifact, save_artifact, stored_ahead
+from runs.evaluations.requests import cancel
 from runs.evaluations.standing import plan_of, report_seconds
-from runs.leases import EVALUATIONS, LeaseLost
+from runs.leases import EVALUATIONS, UPLOADS, LeaseLost
 from runs.ledger.comparability import carried_digests, last_digests
 from runs.models import Evaluation, Runner, Token
 from runs.uploads import jobs
 from runs.uploads.drafts import draft_upload, earlier_upload
-from tasks.models import Suite, VersionTask
+from tasks.models import Suite, SuiteVersion, VersionTask
 
 Status = Evaluation.Status
 
@@ -27,12 +28,16 @@ def claim(token: Token, suite: Suite, asked: Claim) -> Assignment | None:
     """A runner gets its own unfinished evaluation first, since it has some of the attempts."""
     seen = {"token": token, "name": asked.name, "last_contact": timezone.now()}
     runner, _ = Runner.objects.update_or_create(suite=suite, own_id=asked.runner, defaults=seen)
+    _follow_new_versions(suite)
     of_suite = Q(version__suite=suite) & ~Q(public_id__in=asked.skip)
     own = EVALUATIONS.unfinished().filter(of_suite, runner=runner, status=Status.RUNNING)
     due = EVALUATIONS.due().filter(of_suite)
     for rows in (own, due.filter(runner=runner), due):
-        while evaluation := EVALUATIONS.claim_next(rows.all(), runner=runner):
-            if assignment := _assignment(evaluation, runner):
+        for found in rows.order_by("due_at", "pk"):
+            if _must_wait(found, runner):
+                continue
+            evaluation = EVALUATIONS.claim_next(rows.filter(pk=found.pk), runner=runner)
+            if evaluation and (assignment := _assignment(evaluation, runner)):
                 return assignment
     return None
 
@@ -94,29 +99,56 @@ def take_results(evaluation: Evaluation, file: IO[bytes]) -> None:
         evaluation.status, evaluation.upload, evaluation.obstacle = Status.ENDED, upload, ""
         evaluation.started_at, evaluation.ended_at = evaluation.started_at or now, now
         evaluation.save()
-        _queue_next(evaluation)
+        if evaluation.every_days:
+            due_at = evaluation.started_at + timedelta(days=evaluation.every_days)
+            _queue_next(evaluation, evaluation.version, due_at)
         transaction.on_commit(jobs.wake)
 
 
-def _queue_next(ended: Evaluation) -> None:
-    if ended.every_days and ended.started_at:
-        kept = ("version", "requester", "profile", "repeats", "every_days", "budget")
-        Evaluation.objects.create(
-            **{name: getattr(ended, name) for name in kept},
-            status=Status.APPROVED,
-            due_at=ended.started_at + timedelta(days=ended.every_days),
-        )
+def _queue_next(last: Evaluation, version: SuiteVersion, due_at: datetime) -> None:
+    kept = ("requester", "profile", "repeats", "every_days", "budget")
+    terms = {name: getattr(last, name) for name in kept}
+    Evaluation.objects.create(**terms, version=version, status=Status.APPROVED, due_at=due_at)
+
+
+def _follow_new_versions(suite: Suite) -> None:
+    """A schedule moves to each new version that is as visible as its own."""
+    waiting = Evaluation.objects.filter(version__suite=suite, status=Status.APPROVED)
+    for each in waiting.exclude(every_days=None).select_related("version"):
+        later = suite.versions.filter(pk__gt=each.version_id, is_open=True)
+        if (newest := later.filter(visibility=each.version.visibility).last()) is None:
+            continue
+        own = waiting.filter(pk=each.pk)
+        if not each.started_at:
+            own.update(version=newest, obstacle="")
+            continue
+        # One that has started stays on record under the version whose tasks it saw.
+        with transaction.atomic():
+            ending = {"reason": "A newer version took its place.", "ended_at": timezone.now()}
+            if own.update(status=Status.CANCELLED, **ending):
+                _queue_next(each, newest, timezone.now())
+
+
+def _must_wait(evaluation: Evaluation, runner: Runner) -> bool:
+    if evaluation.budget is not None and _spent_by_others(evaluation, runner) >= evaluation.budget:
+        # This runner could only publish ungraded attempts, in place of those that were paid for.
+        return True
+    # What the same profile is running now may leave nothing missing, or no attempts to spare.
+    unpublished = Q(status=Status.RUNNING) | Q(upload__in=UPLOADS.unfinished())
+    same = evaluation.version.evaluations.filter(unpublished, profile=evaluation.profile_id)
+    return evaluation.status == Status.APPROVED and same.exists()
+
+
+def _spent_by_others(evaluation: Evaluation, runner: Runner) -> float:
+    return float(sum(usd for id, usd in evaluation.spent_by.items() if id != str(runner.own_id)))
 
 
 def _assignment(evaluation: Evaluation, runner: Runner) -> Assignment | None:
     """None if the board would refuse its results. It is then looked at again later."""
-    if evaluation.every_days and not evaluation.started_at:
-        # A schedule follows its suite to each new version that is as visible as its own.
-        versions = evaluation.version.suite.versions.filter(is_open=True)
-        newest = versions.filter(visibility=evaluation.version.visibility).last()
-        evaluation.version = newest or evaluation.version
-        evaluation.save(update_fields=["version"])
     plan, version = plan_of(evaluation), evaluation.version
+    if not plan.keys:
+        cancel(evaluation, plan.obstacle)
+        return None
     if plan.obstacle:
         release(evaluation, plan.obstacle, wait=EVALUATIONS.seconds)
         return None
@@ -125,7 +157,7 @@ def _assignment(evaluation: Evaluation, runner: Runner) -> Assignment | None:
     rows = list(version.tasks.current().values_list("task__key", "prompt", "status"))
     keys, wanted = [key for key, *_ in rows], set(plan.keys)
     digests = carried_digests(version, keys) | last_digests(version, keys)
-    by_others = sum(usd for own, usd in evaluation.spent_by.items() if own != str(runner.own_id))
+    by_others = _spent_by_others(evaluation, runner)
     return Assignment(
         id=evaluation.public_id,
         lease=evaluation.lease,

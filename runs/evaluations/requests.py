@@ -17,7 +17,7 @@ from heldout.limits import Limits
 from heldout.suites.profiles import ProfileSpec, refuse_credentials
 from runs import journal
 from runs.access.grants import Forbidden
-from runs.access.visibility import profiles_hidden_from, suites_entrusted_to
+from runs.access.visibility import profiles_hidden_from, profiles_unlisted_for, suites_entrusted_to
 from runs.artifacts.storage import describe_artifact, forget_if_unused, save_artifact, stored_ahead
 from runs.evaluations.standing import plan_of
 from runs.models import Evaluation, Profile, ProfileStanding
@@ -47,6 +47,11 @@ def versions_to_ask_of(user: User) -> QuerySet[SuiteVersion]:
     """
     is_seen = ~Q(visibility="private") | Q(suite__in=suites_entrusted_to(user))
     return SuiteVersion.objects.filter(is_seen, is_open=True).select_related("suite")
+
+
+def profiles_to_ask_for(user: User) -> QuerySet[Profile]:
+    seen = Profile.objects.exclude(pk__in=profiles_hidden_from(user))
+    return seen.exclude(pk__in=profiles_unlisted_for(user))
 
 
 def evaluations_visible_to(user: User) -> QuerySet[Evaluation]:
@@ -144,7 +149,7 @@ def _locked(evaluation: Evaluation, *expected: Status) -> Evaluation:
 
 
 def _usable_profile(user: User, profile_id: str) -> Profile:
-    known = Profile.objects.exclude(pk__in=profiles_hidden_from(user))
+    known = profiles_to_ask_for(user)
     if (profile := known.filter(pk=profile_id.replace("\0", "")).first()) is None:
         raise Refused(f"There is no profile {quoted(profile_id)}.")
     others = ProfileStanding.objects.filter(profile=profile, owner__isnull=False).exclude(
@@ -172,6 +177,8 @@ def _check_terms(evaluation: Evaluation) -> None:
         raise Refused(f"Repeats must be from 1 to {MOST_REPEATS}.")
     if evaluation.budget is not None and not 0 < evaluation.budget <= MOST_DOLLARS:
         raise Refused(f"The budget must be more than 0 dollars, and at most {MOST_DOLLARS:,}.")
+    if evaluation.only_missing and evaluation.every_days:
+        raise Refused("What is missing is run only once, so it cannot repeat.")
     if obstacle := plan_of(evaluation).obstacle:
         raise Refused(obstacle)
 

@@ -31,6 +31,24 @@ class Estimate(NamedTuple):
     basis: Literal["profile", "model", "suite"]
 
 
+class Tally(NamedTuple):
+    done: int
+    spent: float | None
+    # Whether both are rounded down.
+    is_rough: bool = False
+
+
+def tally_of(evaluation: Evaluation, *, is_exact: bool) -> Tally:
+    """An attached agent could spell out a prompt in its spending, so its sender sees tenths."""
+    done, spent, budget = evaluation.done, evaluation.spent, evaluation.budget
+    if is_exact or evaluation.state == "finished" or not evaluation.spec.agent_archive:
+        return Tally(done, spent)
+    tenths = (
+        None if spent is None or not budget else min(int(10 * spent / budget), 10) * budget / 10
+    )
+    return Tally(done - done % max(evaluation.total // 10, 1), tenths, is_rough=True)
+
+
 def plan_of(evaluation: Evaluation) -> Plan:
     """Checked before anything is paid for."""
     version, profile = evaluation.version, evaluation.profile_id

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
+from heldout.boards.values import REDACTED
 from heldout.suites.profiles import ProfileSpec
 from runs.models.access import Token
 from runs.models.leases import Leased
@@ -99,6 +100,13 @@ class Evaluation(Leased):
     @property
     def spec(self) -> ProfileSpec:
         return self.profile.spec if self.profile else ProfileSpec.model_validate(self.new_profile)
+
+    @property
+    def shown(self) -> ProfileSpec:
+        """Its profile, without the texts that an admin has redacted."""
+        standing = getattr(self.profile, "standing", None)
+        names = {"model", "provider", "harness"}.intersection(standing.redacted if standing else ())
+        return self.spec.model_copy(update=dict.fromkeys(names, REDACTED))
 
     @property
     def spent(self) -> float | None:

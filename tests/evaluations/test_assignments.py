@@ -1,5 +1,6 @@
 """The site's side of the runner's routes."""
 
+import io
 from datetime import timedelta
 
 import pytest
@@ -11,8 +12,9 @@ from runs.evaluations import requests
 from runs.evaluations.standing import is_stuck, place_of, why_waiting
 from runs.models import Attempt, Evaluation, Runner, Upload
 from runs.suites.importing import set_open
+from runs.uploads.jobs import work_off
 from tests.evaluations.conftest import PlayedRunner, api_client
-from tests.factories import make_profile, make_suite, make_user, outcomes, publish
+from tests.factories import json_lines, make_profile, make_suite, make_user, outcomes, publish
 
 
 def fresh(evaluation):
@@ -54,7 +56,7 @@ def test_a_runner_cannot_publish_for_another_profile(queue, runner):
 
 
 def test_the_queue_is_first_come_first_served_and_each_goes_to_one_runner(queue, runner, version):
-    first, second = queue(), queue(repeats=2)
+    first, second = queue(), queue(make_profile("beta"))
     assert [place_of(first), place_of(second), why_waiting(first)] == [1, 2, "no_runner"]
     other = PlayedRunner(version.suite, "other")
     assert runner.claim()["id"] == str(first.public_id)
@@ -167,3 +169,35 @@ def test_a_profile_cannot_name_a_result_file_as_its_agent(queue, runner):
     queue("thief")
     runner.claim()
     assert runner.post("agent").status_code == 400
+
+
+def test_a_profiles_evaluations_take_turns_so_that_none_is_paid_for_in_vain(queue, runner, version):
+    _, second = queue(only_missing=True), queue(only_missing=True)
+    other = PlayedRunner(version.suite, "other")
+    runner.claim()
+    assert other.claim() is None
+    runner.post("results", file=io.BytesIO(json_lines(outcomes("alpha", "PPF"))))
+    assert other.claim() is None
+    work_off()
+    assert (other.claim(), fresh(second).status) == (None, "cancelled")
+
+
+def test_a_spent_budget_is_left_to_the_runner_that_has_the_attempts(queue, runner, version):
+    queue(budget=2)
+    runner.claim()
+    runner.report(spent=2)
+    time_passes(hours=1)
+    assert PlayedRunner(version.suite, "other").claim() is None
+    assert runner.send(outcomes("alpha", "PPF")) == 204
+
+
+def test_a_schedule_that_was_given_back_follows_a_new_version_too(queue, runner):
+    first = queue(every_days=7)
+    runner.claim()
+    runner.report()
+    runner.post("release", obstacle="The key was refused.")
+    make_suite(version="2")
+    assert (runner.claim()["version"], fresh(first).status) == ("2", "cancelled")
+    assert Evaluation.objects.latest("pk").every_days == 7
+    with pytest.raises(Refused, match="cannot repeat"):
+        queue(every_days=7, only_missing=True)

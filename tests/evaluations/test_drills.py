@@ -116,7 +116,7 @@ def test_a_killed_runner_goes_on_within_its_budget(drill):
 
 
 def test_results_wait_for_a_site_that_is_down(drill):
-    drill.queue("outage")
+    drill.queue("outage", budget=50)
     runner = drill.halfway(drill.start())
     drill.site.processes[-1].kill()
     drill.go_on.set()

@@ -77,7 +77,7 @@ def test_an_outsiders_agent_is_run_and_gets_a_row(
     scripted_server.script, scripted_server.count_tokens = script, a_dollar_a_call
     with Machine(tmp_path / "box", url, token, scripted_server, ["wren-1"]) as machine:
         runner = machine.start(*machine.runner, "--once")
-        halfway = "2 of 4 attempts made. $2.00 spent, of a budget of $10.00."
+        halfway = "$2.00 spent, of a budget of $10.00."
         for page in (outsider, owner):
             expect(page.locator("#progress")).to_contain_text(halfway, timeout=PATIENCE)
         assert_accessible(outsider)

@@ -11,6 +11,7 @@ from django.urls import reverse
 
 from heldout.cli import heldout
 from runs.artifacts.storage import stored_name
+from runs.corrections.redaction import redact_profile
 from runs.evaluations.standing import estimate_of
 from runs.models import Artifact, Evaluation, Profile, Token
 from tests.admin.visiting import client_of
@@ -149,6 +150,9 @@ def test_the_api_takes_an_agent(outsider, version):
         ({"profile": "alpha", "budget": 9}, 400, "budget"),
         ({"profile": "alpha", "version": "9"}, 400, "no such version"),
         ({}, 400, "either"),
+        ({"profile": "alpha", "version": "\ud800"}, 400, "version"),
+        ({"new_profile": {"id": "a", "model": "m", "instructions": "\ud800"}}, 400, "instructions"),
+        ({"new_profile": {"id": "a", "model": "m", "limits": {"a": "\ud800"}}}, 400, "limits"),
         ("[", 400, "not valid JSON"),
     ],
 )
@@ -207,3 +211,27 @@ def test_the_commands_queue_one_and_make_a_runners_token(version):
         assert run(f"request demo --profile alpha {bad}").exit_code == 1
     assert run("token create box --suite demo --runner").exit_code == 0
     assert (Token.objects.get().is_runner, Token.objects.get().user.grants.count()) == (True, 0)
+
+
+def test_an_attached_agent_cannot_signal_through_its_spending(outsider, version, owner, runner):
+    page = attach(outsider, version).url
+    act(owner, evaluation := Evaluation.objects.get(), "approve", budget=20, repeats=2)
+    runner.claim()
+    api, seen = api_client(outsider, version.suite), set()
+    for done, spent in ((30, 4.001), (39, 5.987)):
+        runner.report(done, 100, spent)
+        (listed,) = api.get(API).json()["evaluations"]
+        seen.add((listed["done"], listed["spent_usd"], main_text(client_of(outsider).get(page))))
+    ((done, spent, text),) = seen
+    assert (done, spent, "At least $4.00 spent" in text) == (30, 4, True)
+    assert "$5.99" in owner.get(reverse("admin:runs_evaluation_change", args=[evaluation.pk])).text
+
+
+def test_a_request_shows_no_redacted_text_and_no_unannounced_profile(outsider, version):
+    publish(outcomes(make_profile("leaky", model="hush-hush"), "PPP"))
+    redact_profile(Profile.objects.get(pk="leaky"), ["model"], None, "It was secret.")
+    make_suite("draft", visibility="private")
+    api = api_client(outsider, version.suite)
+    page = api.post(API, {"profile": "leaky"}).json()["url"]
+    assert "hush-hush" not in main_text(client_of(outsider).get(page))
+    assert "no profile 'alpha'" in api.post(API, {"profile": "alpha"}).json()["detail"]

@@ -14,7 +14,7 @@ from uuid import UUID
 import click
 
 from heldout.cli.client import LONGEST_RETRY_AFTER, Outage
-from heldout.cli.runner.reporting import Reporter
+from heldout.cli.runner.reporting import OutOfTouch, Reporter
 from heldout.cli.runner.site import Lost, Site, TokenRefused
 from heldout.credentials import mask_text
 from heldout.evaluations import child
@@ -72,6 +72,8 @@ class Loop:
             self._finish(held, folder)
         except Lost:
             log(f"{name}: stopped, since it was cancelled or has passed to another runner.")
+        except OutOfTouch:
+            log(f"{name}: paused until the site answers, so that its budget holds.")
         except TokenRefused:
             raise
         except Refused as refusal:

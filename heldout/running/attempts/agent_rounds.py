@@ -123,7 +123,8 @@ def within_limits(
         *(patience, working_limit(seconds), turn_limit(own.turns)),
         *(token_limit(own.tokens), cost_limit(own.spend)),
     ]
-    token = CALL_WATCH.set(watch := CallWatch(job, profile.model))
+    watch = CallWatch(job, profile.model, awaits_calls=bool(profile.spec.agent_archive))
+    token = CALL_WATCH.set(watch)
     error = None
     try:
         with apply_limits(limits):

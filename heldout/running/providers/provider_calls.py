@@ -53,6 +53,8 @@ class CallWatch:
     job: Job
     contestant: Model
     is_judging: bool = False
+    # Whether a call that the agent abandons is still awaited, so that its cost counts.
+    awaits_calls: bool = False
     # Whether the attempt was refused a model call for lack of budget.
     refused: bool = False
     # Why the profile was stopped, if that cut this attempt short.

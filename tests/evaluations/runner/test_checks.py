@@ -76,6 +76,7 @@ def test_a_setting_that_reaches_the_host_is_refused(take, base, setting):
         (AGENT | {"agent_archive": "../runner-id"}, "is not a digest"),
         (AGENT | {"harness": "Claude Code"}, "not a built-in one"),
         (AGENT | {"settings": {}}, "is needed"),
+        *((AGENT | {"limits": {it: 1}}, f"limits.{it}: cannot") for it in ("wait", "retries")),
     ],
     ids=str,
 )

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from tests.evaluations.conftest import archive_of
+from tests.evaluations.real_site import a_dollar_a_call, write_suite
 from tests.evaluations.runner.made_up_site import HOSTED, SCRIPTED, assignment, attached
 from tests.fixtures.processes import PATIENCE_SECONDS
 from tests.running.small_suites import HEADER, RUN, question, samples, scripted, write
@@ -250,3 +251,47 @@ def wait_for_end(process_id):
     while subprocess.run(listing, capture_output=True).stdout.strip()[:1] not in (b"", b"Z"):
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+WREN = {"provider": "openai", "model": "wren-1"}
+ABANDONS = """
+import json, os, threading, time, urllib.request
+
+body = json.dumps({"model": "any", "messages": [{"role": "user", "content": "Hello"}]}).encode()
+url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+threading.Thread(target=urllib.request.urlopen, args=[url, body], daemon=True).start()
+time.sleep(4)
+"""
+
+
+def priced(site, scripted_server):
+    """The options for a model that costs a dollar a call."""
+    site.env |= scripted_server.env
+    scripted_server.count_tokens = a_dollar_a_call
+    return (
+        "--once",
+        "--parallel",
+        1,
+        "--models",
+        write_suite(site.folder / "x", ["wren-1"]) / "models.toml",
+    )
+
+
+def test_a_call_that_an_attached_agent_abandons_is_still_paid_for(
+    site, remote, command, scripted_server
+):
+    scripted_server.script = lambda request: time.sleep(6) or "42"
+    remote.agent = archive_of({"agent.py": ABANDONS}).read()
+    remote.queue = [assignment(attached(remote.agent) | WREN, KEYS, budget=1)]
+    site.run(*command, *priced(site, scripted_server), check=True)
+    assert (len(scripted_server.requests), remote.told("progress")[-1]["spent"]) == (1, 1)
+
+
+def test_a_runner_that_cannot_report_its_spending_pauses(site, remote, command, scripted_server):
+    scripted_server.script = lambda request: time.sleep(1) or "42"
+    remote.queue = [assignment(SCRIPTED | WREN, KEYS, budget=9, repeats=3)]
+    remote.answers["claim"] = [remote.answer("claim", None), (204, b"", {})]
+    remote.answers["progress"] = [(503, b"", {})] * 5000
+    done = site.run(*command, *priced(site, scripted_server), check=True)
+    assert ("paused" in done.stderr, remote.told("results")) == (True, [])
+    assert len(scripted_server.requests) <= 3

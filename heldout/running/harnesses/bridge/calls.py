@@ -39,6 +39,7 @@ from heldout.running.harnesses.bridge.google_format import (
 from heldout.running.harnesses.bridge.mcp import MCP_PATH, mcp_reply
 from heldout.running.harnesses.bridge.relay import Relay, Reply, Request
 from heldout.running.harnesses.harness import HarnessCrashed
+from heldout.running.providers.provider_calls import CALL_WATCH
 from heldout.running.providers.provider_errors import Trouble, trouble_of, words_of
 
 MOST_AT_ONCE = 16
@@ -218,14 +219,15 @@ class Bridge:
         tool_choice: ToolChoice | None,
         config: GenerateConfig,
     ) -> ModelOutput:
-        call = _CALL.get()
+        call, watch = _CALL.get(), CALL_WATCH.get()
         if call.api:
             call.api.mend(call.body, messages, tools)
         config = call_config(model, config, call.body, call.betas)
         self._free_seconds += TRANSPORT_SECONDS
         try:
             async with self._at_work(call):
-                output = await model.generate(messages, tools, tool_choice, config)
+                with anyio.CancelScope(shield=bool(watch and watch.awaits_calls)):
+                    output = await model.generate(messages, tools, tool_choice, config)
         except Exception as error:
             if isinstance(error, LimitExceededError) or trouble_of(error) != Trouble.OVERFLOW:
                 await self._stop(error)
