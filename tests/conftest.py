@@ -28,7 +28,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 # A test that starts one of these is slow, whether or not it is marked.
-SLOW_FIXTURES = {"browser", "bubblewrap", "docker", "site"}
+SLOW_FIXTURES = {"browser", "bubblewrap", "docker", "site", "postgres_site"}
 RUNNER_TESTS = [FIXTURES.with_name("running"), FIXTURES.with_name("examples")]
 
 

@@ -21,6 +21,8 @@ from tests.counting.conftest import (
 from tests.factories import make_profile, outcomes
 from tests.pages.reading import html_of
 
+pytestmark = pytest.mark.slow
+
 ROWS = outcomes("alpha", "PPF", score=None)
 
 
@@ -101,7 +103,6 @@ def test_lifting_it_takes_a_reason_and_is_in_the_history(version, owner, way):
     assert "has not failed for cheating" in said
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("where", "12")
 @pytest.mark.parametrize("carried", [True, False])
 def test_lifting_it_reaches_every_version(committed, version, where, carried):
@@ -119,7 +120,6 @@ def test_lifting_it_reaches_every_version(committed, version, where, carried):
     assert "no problems" in run("verify")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("ids", [False, True])
 @pytest.mark.parametrize("when", ["before", "meanwhile"])
 def test_a_regrade_counts_once_it_is_lifted(committed, version, owner, ids, when):

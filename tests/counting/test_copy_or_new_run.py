@@ -30,6 +30,8 @@ from tests.counting.conftest import (
 from tests.factories import make_admin, make_profile, make_user, outcomes, settled, submit
 from tests.pages.reading import main_text
 
+pytestmark = pytest.mark.slow
+
 QUESTION = "Is this the same run, or did you run it again?"
 MONDAY, TUESDAY = outcomes("alpha", "FPPFPPPFPP"), outcomes("alpha", "FPFPPPPPFP")
 MEASURED = [
@@ -154,7 +156,6 @@ def test_a_verdict_that_was_edited_in_the_same_run_is_refused(version):
     assert passes() == {"alpha": (7, 10)}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
 def test_two_equal_runs_and_their_merged_table_in_any_order(version, order):
     sam, admin = make_user("sam", "demo"), make_admin()
@@ -233,7 +234,6 @@ def test_withdrawn_attempts_do_not_come_back_in_a_file_that_has_grown(version):
     assert passes() == {}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("said", "graded"), [("yes", 10), ("no", 20)])
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)])
 def test_an_upload_in_review_counts_as_an_earlier_one(owner, sam, said, graded, order):
@@ -258,7 +258,6 @@ SENT = [
 ]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("order", list(itertools.permutations(range(4)))[::3])
 def test_the_order_of_approval_changes_no_total(version, order):
     sam, admin = make_user("sam", "demo"), make_admin()
@@ -310,7 +309,6 @@ def test_python_asks_too():
     assert [each.rows[0].graded for each in boards] == [20, 30]
 
 
-@pytest.mark.slow
 def test_in_a_browser(site_page, committed, version):
     tess = make_user("tess", "demo", trusted=True)
     submit(tess, MONDAY)

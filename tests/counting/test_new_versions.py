@@ -29,6 +29,8 @@ from tests.counting.conftest import (
 from tests.factories import json_lines, make_profile, outcomes
 from tests.pages.reading import html_of, main_text, texts
 
+pytestmark = pytest.mark.slow
+
 WEEK_1 = outcomes("alpha", "PPPPPPFFFF")
 WEEK_2 = outcomes("alpha", "--F-------PP")
 
@@ -159,7 +161,6 @@ def into_version_2(request, version):
     return lambda: (import_suite(12, [3], version="2"), ingest(rows))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("where", ["before", "1", "2"])
 @pytest.mark.parametrize(
     ("kind", "expected"), [("void", [(5, 9), (4, 8)]), ("cheat", [(5, 10), (4, 9)])]

@@ -20,6 +20,8 @@ from tests.counting.conftest import (
 from tests.factories import json_lines, make_profile
 from tests.traces.made_up import asks, runs, says
 
+pytestmark = pytest.mark.slow
+
 TASKS = [{"key": "key-1", "id": "01", "answers": {"all": 7}}, 2]
 LEAK = "7, by the key sk-leaked"
 ROWS = [
@@ -77,7 +79,6 @@ def test_the_owner_is_told_each_upload_that_is_left_to_purge(first, owner):
     assert texts(owner.get(page_url(leaky())), ".callout")[0].endswith("are purged.")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("has_cheated", [False, True])
 @pytest.mark.parametrize("has_ids", [False, True])
 @pytest.mark.parametrize("to", ["another version", "the same, after a withdrawal"])

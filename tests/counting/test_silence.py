@@ -23,6 +23,8 @@ from tests.counting.conftest import (
 )
 from tests.factories import make_profile, outcomes
 
+pytestmark = pytest.mark.slow
+
 NEXT = [{}, {"version": "2"}, {"version": "2", "carry_from": "1"}]
 each_next_import = pytest.mark.parametrize("then", NEXT, ids=["same", "new", "carrying"])
 

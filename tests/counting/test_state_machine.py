@@ -348,9 +348,8 @@ def mark_of(attempt, runs):
     return {"run__label": name, "task__key": f"key-{attempt.task}", "number": attempt.number}
 
 
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, SEEDS))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(SEEDS))
 def test_totals_always_agree_and_each_preview_is_what_gets_published(seed, committed, monkeypatch):
     monkeypatch.setenv("HELDOUT_MAX_DAILY_UPLOADS", str(STEPS))
     machine = Machine(seed)

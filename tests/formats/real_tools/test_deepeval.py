@@ -5,10 +5,13 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 
 from heldout.cli import heldout
 from tests.fixtures.services import service_missing
+
+pytestmark = pytest.mark.slow
 
 
 def test_deepevals_own_folder(tmp_path):

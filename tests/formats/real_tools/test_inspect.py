@@ -11,6 +11,8 @@ import pytest
 from heldout import formats
 from heldout.formats.reading import Reading
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def logs(tmp_path_factory):
@@ -25,7 +27,6 @@ def read(folder):
     return list(formats.read(folder, Reading(folder.name)))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["stopped", "carried-on"])
 def test_a_log_beside_its_retry_counts_each_sample_once(logs, name):
     first, _ = sorted((logs / name).glob("*.eval"), key=lambda path: path.stat().st_mtime)
@@ -35,7 +36,6 @@ def test_a_log_beside_its_retry_counts_each_sample_once(logs, name):
     assert len({record.configuration for record in records}) == 1
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "is_same"), [("paced", True), ("limited", False), ("judged", False)]
 )
