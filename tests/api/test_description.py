@@ -7,6 +7,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
 from heldout.formats.native.fields import json_schema
+from runs.evaluations.requests import ask
 from runs.models import Upload
 from tests.api.conftest import ROWS, token_for
 from tests.factories import json_lines, make_user, outcomes, publish, submit
@@ -62,6 +63,7 @@ def test_schemathesis_finds_no_server_error(live_server, version, monkeypatch):
     publish(outcomes("beta", "PFP"))
     user = make_user("sam", "demo")
     upload = str(submit(user, ROWS).public_id)
+    evaluation = str(ask(user, version, "alpha").evaluation.public_id)
     real = {"slug": "demo", "task_id": "01", "profile_id": "beta", "id": upload}
     headers = {"Authorization": f"Bearer {token_for(user)}"}
     schema = schemathesis.openapi.from_url(f"{live_server.url}/api/v1/openapi.json")
@@ -79,7 +81,11 @@ def test_schemathesis_finds_no_server_error(live_server, version, monkeypatch):
                 # Most cases name a real suite or upload, so that they get past the 404.
                 if made_up < 3 and case.path_parameters:
                     case.path_parameters = {name: real[name] for name in case.path_parameters}
-                    if case.path.endswith("{id}/compare") and made_up:
+                    if "/evaluations/" in case.path:
+                        case.path_parameters = {"id": evaluation}
+                    elif case.path.endswith("/evaluations") and case.method == "POST" and made_up:
+                        case.body = {"profile": "beta"}
+                    elif case.path.endswith("{id}/compare") and made_up:
                         case.query = {"against": "beta"}
                     elif case.path.endswith(("/compare", "/plan")) and made_up:
                         case.query = {**(case.query or {}), "a": "beta", "b": "beta"}
@@ -89,5 +95,5 @@ def test_schemathesis_finds_no_server_error(live_server, version, monkeypatch):
 
             probe()
 
-    assert [label for label, statuses in seen.items() if not statuses & {200, 202}] == []
+    assert [label for label, statuses in seen.items() if not statuses & {200, 201, 202}] == []
     assert {202, 400} <= seen["POST /api/v1/boards/{slug}/uploads"]

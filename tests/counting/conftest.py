@@ -33,7 +33,7 @@ def in_a_folder(db, tmp_path, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def one_writer(db):
+def one_writer():
     """Fails a test in which any module but the ledger's writer changes the ledger's tables."""
     others = set()
 
