@@ -38,6 +38,8 @@ from heldout.faults import Refused
 from heldout.running.harnesses.reviewer import NOTES_OPENING, REVIEWER_ROLE
 from heldout.running.suite_code import in_thread, load_function
 
+__all__ = ["Call", "Turn"]
+
 PROVIDER = "scripted"
 
 
