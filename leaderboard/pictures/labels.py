@@ -55,11 +55,14 @@ def place_labels(
         for step in ((x, y, next_x, y), (next_x, next_y, next_x, y))
     ]
     placed: dict[int, Label] = {}
+    boxes: list[Box] = []
+    lines: list[Line] = []
     for index, width in widths.items():
         x, y = dot = dots[index]
         # Only what is within reach matters, and a large board has hundreds of dots.
         across, up = width + size * (GAPS[-1] + 1), size * (GAPS[-1] * 1.2 + LINE_HEIGHT)
-        near = _overlapping((x - across, y - up, x + across, y + up), marks)
+        reach = x - across, y - up, x + across, y + up
+        near = _overlapping(reach, marks)
         close = _overlapping((x - size, y - size, x + size, y + size), near)
         # A dot that touches this one is beside all of its places alike.
         touching = _overlapping((x - 2, y - 2, x + 2, y + 2), close)
@@ -67,12 +70,14 @@ def place_labels(
             marks=near,
             other_marks=[mark for mark in near if mark not in touching],
             steps=steps,
-            labels=[label.box for label in placed.values()],
-            lines=[(*dots[at], label.x, label.y) for at, label in placed.items()],
+            labels=_overlapping(reach, boxes),
+            lines=lines,
         )
         cost, label = _best_place(dot, width, size, area, around)
         if cost < CROSSES_A_LINE or not leave_out:
             placed[index] = label._replace(needs_line=cost > 0 or len(close) > 1)
+            boxes.append(label.box)
+            lines.append((x, y, label.x, label.y))
     return placed
 
 
