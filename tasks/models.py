@@ -78,6 +78,11 @@ class SuiteVersion(models.Model):
     def rules(self) -> Rules:
         return Rules.model_validate(self.rules_data)
 
+    def posed_tasks(self) -> "SpannedQuerySet[VersionTask]":
+        """Those that are not retired, as they stand now. Some may wait for calibration."""
+        tasks = VersionTask.objects.filter(version=self).current()
+        return tasks.exclude(status=VersionTask.Status.RETIRED)
+
 
 class PrivateSpan(Spanned):
     """Revisions of a version that were never public, and that a launch does not open."""

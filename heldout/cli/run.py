@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
+from heldout.cli.common import ANY_PATH
 from heldout.faults import Refused
 from heldout.running.host.garbage import collected_late
 
-_path = click.Path(path_type=Path, readable=False)
 _EXTRA = ("inspect_ai", "mcp")
 
 
@@ -32,14 +32,17 @@ def _dollars(_context: click.Context, _option: object, value: float | None) -> f
 
 
 @click.command()
-@click.argument("suite", metavar="SUITE_DIR", type=_path)
+@click.argument("suite", metavar="SUITE_DIR", type=ANY_PATH)
 @click.option("--calibrate", is_flag=True, help="Run the empty, reference and stale solutions.")
-@click.option("--profiles", type=_path, metavar="FILE", help="The profiles to run.")
-@click.option("--out", type=_path, metavar="DIR", help="The folder for the logs.")
+@click.option("--profiles", type=ANY_PATH, metavar="FILE", help="The profiles to run.")
+@click.option("--out", type=ANY_PATH, metavar="DIR", help="The folder for the logs.")
 @click.option("--profile", "only", multiple=True, metavar="ID", help="Only this one. Repeatable.")
 @click.option("--task", "keys", multiple=True, metavar="KEY", help="Only this task. Repeatable.")
 @click.option(
-    "--missing", type=_path, metavar="FILE", help="Only what `heldout suite missing --json` lists."
+    "--missing",
+    type=ANY_PATH,
+    metavar="FILE",
+    help="Only what `heldout suite missing --json` lists.",
 )
 @click.option(
     "--repeats",
@@ -53,7 +56,7 @@ def _dollars(_context: click.Context, _option: object, value: float | None) -> f
 @click.option(
     "--budget", type=float, callback=_dollars, metavar="USD", help="The most for each profile."
 )
-@click.option("--models", type=_path, metavar="FILE", help="Models' prices.")
+@click.option("--models", type=ANY_PATH, metavar="FILE", help="Models' prices.")
 @click.option("--sandbox", metavar="NAME", help="bubblewrap (the default), docker or k8s.")
 def run(
     suite: Path,

@@ -5,13 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from heldout.evaluations.protocol import Assignment
-from heldout.evaluations.site_profiles import check_hosted, check_portable
+from heldout.evaluations.site_profiles import ACCESS_SETTINGS, check_hosted, check_portable
 from heldout.faults import Refused, first_of, quoted, read_file
 from heldout.suites.documents import check_document
 from heldout.suites.folder import RunnableTask
 from heldout.suites.profiles import ProfileSpec, load_profiles, read_profiles
-
-_ACCESS = ("model", "model_args", "script")
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ def settle_profile(assignment: Assignment, file: Path | None, tasks: list[Runnab
 def _access(spec: ProfileSpec, own: list[ProfileSpec]) -> dict[str, Any]:
     for each in own:
         if _model_of(each) == _model_of(spec):
-            return {key: each.settings[key] for key in _ACCESS if key in each.settings}
+            return {key: each.settings[key] for key in ACCESS_SETTINGS if key in each.settings}
     check_hosted(spec)
     return {}
 

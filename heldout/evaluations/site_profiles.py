@@ -11,6 +11,8 @@ GENERATION_SETTINGS = (
     *("frequency_penalty", "presence_penalty", "max_tool_output", "parallel_tool_calls"),
     *("effort", "reasoning_effort", "reasoning_tokens", "reasoning_summary"),
 )
+# These say how to reach a model, and come only from the runner's own file.
+ACCESS_SETTINGS = ("model", "model_args", "script")
 # The sandbox's own shell reads these.
 AGENT_SETTINGS = ("command", "env")
 # A field that profiles gain later is refused until it is listed here.

@@ -9,7 +9,7 @@ from django.http import FileResponse
 from django.utils.text import slugify
 
 from heldout.evaluations.protocol import MOST_DOLLARS, MOST_REPEATS
-from heldout.evaluations.site_profiles import check_portable
+from heldout.evaluations.site_profiles import ACCESS_SETTINGS, check_portable
 from heldout.faults import counted
 from heldout.suites.documents import check_document
 from heldout.suites.profiles import ProfileSpec
@@ -188,9 +188,8 @@ def evaluate_model(
     call: Call, version: SuiteVersion, model: str, provider: str, like: Profile | None, **terms: Any
 ) -> Done:
     setup: dict[str, Any] = like.spec.stated() if like else dict(USUAL_SETUP)
-    # These say how to reach the other model.
-    own = ("model", "model_args", "script")
-    setup["settings"] = {key: it for key, it in setup.get("settings", {}).items() if key not in own}
+    settings = setup.get("settings", {})
+    setup["settings"] = {key: it for key, it in settings.items() if key not in ACCESS_SETTINGS}
     name = "-".join(filter(None, [model, setup.get("harness"), setup.get("label")]))
     named = {"id": slugify(name.replace(".", "-").replace("/", "-"))[:100], "model": model}
     spec = check_document(setup | named | {"provider": provider}, ProfileSpec, "The new profile")

@@ -16,7 +16,7 @@ from leaderboard.admin.reading_admin import ReadingAdmin
 from leaderboard.admin.site import site
 from leaderboard.portal.own_evaluations import progress_of
 from leaderboard.portal.private_pages import is_owner
-from runs.evaluations.standing import estimate_of, is_stuck, plan_of, silent_since
+from runs.evaluations.standing import estimate_of, is_in_touch, is_stuck, plan_of
 from runs.models import Evaluation, Runner
 
 
@@ -105,7 +105,7 @@ class RunnerAdmin(ReadingAdmin):
 
     @admin.display(description="status")
     def state(self, runner: Runner) -> str:
-        return badge("Active" if runner.last_contact >= silent_since() else "Away")
+        return badge("Active" if is_in_touch(runner) else "Away")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Runner]:
         own = Evaluation.objects.filter(runner=OuterRef("pk"), status=Evaluation.Status.RUNNING)
@@ -117,7 +117,7 @@ class RunnerAdmin(ReadingAdmin):
 
 
 def _contact(runner: Runner) -> str:
-    is_here = runner.last_contact >= silent_since()
+    is_here = is_in_touch(runner)
     return (
         f"{runner}: {'in touch' if is_here else f'last heard {timesince(runner.last_contact)} ago'}"
     )

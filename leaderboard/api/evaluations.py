@@ -7,6 +7,7 @@ from http import HTTPStatus
 from typing import IO, Any, cast
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import reverse
 from ninja import Field, Router, Schema
@@ -156,9 +157,13 @@ def _read_request(request: HttpRequest) -> EvaluationRequest:
 
 def _find(token: Token, public_id: str) -> Evaluation:
     """Someone else's looks the same as none."""
-    own = requests.evaluations_visible_to(token.user).filter(version__suite__tokens=token)
+    return find_evaluation(token, public_id, requests.evaluations_visible_to(token.user))
+
+
+def find_evaluation(token: Token, public_id: str, among: QuerySet[Evaluation]) -> Evaluation:
+    """Only in the token's suites."""
     with suppress(ValueError, Evaluation.DoesNotExist):
-        return own.get(public_id=UUID(public_id))
+        return among.get(version__suite__tokens=token, public_id=UUID(public_id))
     raise HttpError(HTTPStatus.NOT_FOUND, "There is no such evaluation for this token.")
 
 

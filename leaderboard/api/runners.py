@@ -1,7 +1,7 @@
 """The routes that `heldout runner` calls. heldout/evaluations/protocol.py describes them."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from http import HTTPStatus
 from typing import IO, cast
 from uuid import UUID
@@ -13,6 +13,7 @@ from ninja.errors import HttpError
 
 from heldout.evaluations.protocol import Claim, Lease, Release, Report
 from heldout.faults import Refused
+from leaderboard.api.evaluations import find_evaluation
 from leaderboard.api.uploads import ApiToken, TokenRequest, read_form
 from leaderboard.web.middleware import PRIVATE
 from runs.artifacts.storage import open_bytes
@@ -82,12 +83,7 @@ def results(
 @contextmanager
 def _found(token: Token, public_id: str) -> Iterator[Evaluation]:
     """One of the token's suites' evaluations. A lease that is lost meanwhile gives 409."""
-    evaluation = None
-    with suppress(ValueError):
-        own = Evaluation.objects.filter(version__suite__tokens=token)
-        evaluation = own.filter(public_id=UUID(public_id)).first()
-    if evaluation is None:
-        raise HttpError(HTTPStatus.NOT_FOUND, "There is no such evaluation for this token.")
+    evaluation = find_evaluation(token, public_id, Evaluation.objects.all())
     try:
         yield evaluation
     except LeaseLost:

@@ -38,7 +38,7 @@ def evaluations_of(profile_id: str, states: Mapping[str, SuiteState]) -> tuple[E
     versions = SuiteVersion.objects.filter(pk__in=by_version).select_related("suite")
     for version in versions.order_by("suite__slug", "-pk"):
         slug, tally = version.suite.slug, by_version[version.pk]
-        if slug in states and states[slug].opens_at(version) <= states[slug].revision:
+        if slug in states and states[slug].shows(version):
             counts = EvaluationCounts(
                 started=tally.total(), by_its_owner=in_all.get(version.pk), **tally
             )

@@ -76,7 +76,7 @@ def load_history(slug: str, state: SuiteState, page: int) -> History:
     )[(page - 1) * EVENTS_PER_PAGE : page * EVENTS_PER_PAGE]
     versions = list(SuiteVersion.objects.filter(suite__slug=slug))
     embargoed = {each.label for each in versions if embargo_on(each, state.today, versions)}
-    hidden = {each.label for each in versions if state.opens_at(each) > state.revision}
+    hidden = {each.label for each in versions if not state.shows(each)}
     # One that left the board before its launch can still be retired or redacted afterwards.
     secrets = private_profiles(Suite.objects.none()) if state.closed else Profile.objects.none()
     unnamed = set(secrets.values_list("pk", flat=True))

@@ -84,6 +84,10 @@ class SuiteState:
                 revision = until
         return revision
 
+    def shows(self, version: SuiteVersion) -> bool:
+        """Whether the viewer may see any revision of it."""
+        return self.opens_at(version) <= self.revision
+
     def lines(self, slug: str) -> QuerySet[JournalLine]:
         """The suite's journal, as far as the viewer may see it."""
         lines = JournalLine.objects.filter(suite__slug=slug, revision__lte=self.revision)

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import click
 
-from heldout.cli.common import warn
+from heldout.cli.common import ANY_PATH, warn
 from heldout.faults import counted
 from leaderboard.cli.bootstrap import start_django
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path, readable=False))
+@click.argument("folder", metavar="DIR", type=ANY_PATH)
 @click.option("--url", help="Where it will be served, such as https://example.org/evals.")
 def build(folder: Path, url: str | None) -> None:
     """Write the public boards as a static site."""

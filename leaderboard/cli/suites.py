@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from heldout.cli.common import file_argument, version_option, warn
+from heldout.cli.common import ANY_PATH, file_argument, version_option, warn
 from heldout.faults import counted
 from heldout.formats.options import Options
 from leaderboard.cli.bootstrap import load_version, start_django
@@ -18,7 +18,6 @@ slug_argument = click.argument("slug")
 sandbox_option = click.option(
     "--sandbox", metavar="NAME", help="Where to calibrate: bubblewrap (the default) or docker."
 )
-_artifact = click.Path(path_type=Path, readable=False)
 
 
 @click.group(commands=[attempts, hide, launch, missing, quality, share, suspects, tasks, uploads])
@@ -27,9 +26,9 @@ def suite() -> None:
 
 
 @suite.command("new")
-@click.argument("folder", metavar="DIR", type=_artifact)
+@click.argument("folder", metavar="DIR", type=ANY_PATH)
 @click.option("--example", metavar="NAME", help="Copy a larger example, such as crm-replica.")
-@click.option("--from-harbor", type=_artifact, metavar="PATH", help="Make it of Harbor's tasks.")
+@click.option("--from-harbor", type=ANY_PATH, metavar="PATH", help="Make it of Harbor's tasks.")
 @sandbox_option
 def new_suite(
     folder: Path, example: str | None, from_harbor: Path | None, sandbox: str | None
@@ -54,8 +53,8 @@ def new_suite(
 
 
 @suite.command("mine")
-@click.argument("repository", metavar="REPO", type=_artifact)
-@click.option("--out", type=_artifact, required=True, metavar="DIR", help="The suite's folder.")
+@click.argument("repository", metavar="REPO", type=ANY_PATH)
+@click.option("--out", type=ANY_PATH, required=True, metavar="DIR", help="The suite's folder.")
 @click.option("--setup", metavar="COMMAND", help="Installs the dependencies.")
 @click.option("--test", metavar="COMMAND", help="Runs the files in $TESTS, and writes $REPORT.")
 @click.option("--since", metavar="REV", help="Only the changes after this commit or tag.")
@@ -73,8 +72,8 @@ def mine_suite(repository: Path, out: Path, **options: Any) -> None:
 
 
 @suite.command("export")
-@click.argument("folder", metavar="SUITE_DIR", type=_artifact)
-@click.option("--harbor", type=_artifact, required=True, metavar="DIR", help="A new folder.")
+@click.argument("folder", metavar="SUITE_DIR", type=ANY_PATH)
+@click.option("--harbor", type=ANY_PATH, required=True, metavar="DIR", help="A new folder.")
 @sandbox_option
 def export_suite(folder: Path, harbor: Path, sandbox: str | None) -> None:
     """Write a suite's tasks for Harbor, and name those that it cannot express."""
@@ -123,11 +122,11 @@ def import_suite(file: Path, dry_run: bool) -> None:
 
 @suite.command()
 @slug_argument
-@click.argument("folder", metavar="[DIR]", type=_artifact, required=False)
+@click.argument("folder", metavar="[DIR]", type=ANY_PATH, required=False)
 @version_option
-@click.option("--empty", type=_artifact, help="Results of an empty solution, which must fail.")
-@click.option("--reference", type=_artifact, help="Those of the reference, which must pass.")
-@click.option("--stale", type=_artifact, help="Those of an outdated solution, which must fail.")
+@click.option("--empty", type=ANY_PATH, help="Results of an empty solution, which must fail.")
+@click.option("--reference", type=ANY_PATH, help="Those of the reference, which must pass.")
+@click.option("--stale", type=ANY_PATH, help="Those of an outdated solution, which must fail.")
 @click.option("--scorer", default="", metavar="NAME", help="The scorer that counts.")
 def calibrate(
     slug: str, folder: Path | None, version: str | None, scorer: str, **paths: Path | None

@@ -13,7 +13,7 @@ from leaderboard.boards.selection import Selection, suite_state
 from leaderboard.diagnostics.cheats import attempts_that_count
 from runs.models import Run
 from runs.traces import traces_of
-from tasks.models import SuiteVersion, VersionTask
+from tasks.models import SuiteVersion
 
 
 class TaskOrigin(NamedTuple):
@@ -54,8 +54,8 @@ def quality_of(version: SuiteVersion) -> list[TaskQuality]:
 
 def origins_of(version: SuiteVersion) -> dict[str, TaskOrigin]:
     """By public ID, also for the tasks that wait for calibration."""
-    uses = VersionTask.objects.filter(version=version).exclude(status=VersionTask.Status.RETIRED)
-    rows = uses.current().values_list("task__public_id", "task__key", "date", "prompt_by", "review")
+    uses = version.posed_tasks()
+    rows = uses.values_list("task__public_id", "task__key", "date", "prompt_by", "review")
     return {row[0]: TaskOrigin(*row) for row in rows.order_by("task__key")}
 
 

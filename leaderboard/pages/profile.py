@@ -118,7 +118,7 @@ def _results(profile: PublicProfile, states: Mapping[str, SuiteState]) -> Iterat
     versions = SuiteVersion.objects.filter(entries__profile=profile.id).select_related("suite")
     for version in versions.order_by("suite__slug", "-pk"):
         slug = version.suite.slug
-        if slug in states and states[slug].opens_at(version) <= states[slug].revision:
+        if slug in states and states[slug].shows(version):
             selection, state = Selection(slug, version=version.label), states[slug]
             # The home page has usually made this one already.
             board = summary_if_sound(Selection(slug), state)

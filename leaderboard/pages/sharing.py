@@ -148,8 +148,9 @@ def _as_markdown(excerpt: Excerpt, url: str) -> str:
 
 
 def _as_latex(excerpt: Excerpt, url: str) -> str:
-    headings, *rows = (" & ".join(map(_in_latex, line)) + r" \\" for line in _text_table(excerpt))
-    columns = "rl" + "r" * (len(_text_table(excerpt)[0]) - 2)
+    table = _text_table(excerpt)
+    headings, *rows = (" & ".join(map(_in_latex, line)) + r" \\" for line in table)
+    columns = "rl" + "r" * (len(table[0]) - 2)
     lines = [
         r"% Needs \usepackage{booktabs}",
         r"\begin{table}",

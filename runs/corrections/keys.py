@@ -94,10 +94,9 @@ def _graded_otherwise(version: SuiteVersion, changed: set[int]) -> Iterator[str]
 
 def _counting_answers(version: SuiteVersion) -> dict[int, str | None]:
     """By task on the board, the value that counts. None where the site does not grade."""
-    uses = VersionTask.objects.filter(version=version).exclude(status=VersionTask.Status.RETIRED)
     return {
         task: dict(answers)[AnswerKeys(answers, key).counting] if answers else None
-        for task, answers, key in uses.current().values_list("task", "answers", "answer_key")
+        for task, answers, key in version.posed_tasks().values_list("task", "answers", "answer_key")
     }
 
 

@@ -18,7 +18,7 @@ from heldout.suites.checker import verdict
 from runs import journal
 from runs.ledger.writer import replace_attempts, total_again
 from runs.models import Attempt, JournalLine
-from tasks.models import Suite, SuiteVersion, VersionTask
+from tasks.models import Suite, SuiteVersion
 from tasks.version_tasks import answer_keys
 
 _AT_ONCE = 500
@@ -45,7 +45,7 @@ def outdated_verdicts(version: SuiteVersion, only: int | None = None) -> list[Ou
 
     All are graded once for each revision. Later calls grade only those that differed.
     """
-    uses = version.tasks.current().exclude(status=VersionTask.Status.RETIRED).exclude(answers=[])
+    uses = version.posed_tasks().exclude(answers=[])
     answers = dict(uses.values_list("task", "answers"))
     if not answers:
         return []

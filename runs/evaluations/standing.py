@@ -11,7 +11,7 @@ from runs.leases import EVALUATIONS
 from runs.models import Attempt, Evaluation, ProfileStanding, Runner
 from runs.suites.still_to_run import still_to_run
 from tasks.lookup import terms_of
-from tasks.models import Suite, VersionTask
+from tasks.models import Suite
 
 Status = Evaluation.Status
 Wait = Literal["approval", "schedule", "no_runner", "obstacle", "queue", "silent_runner"]
@@ -52,8 +52,7 @@ def tally_of(evaluation: Evaluation, *, is_exact: bool) -> Tally:
 def plan_of(evaluation: Evaluation) -> Plan:
     """Checked before anything is paid for."""
     version, profile = evaluation.version, evaluation.profile_id
-    posed = version.tasks.current().exclude(status=VersionTask.Status.RETIRED)
-    keys = list(posed.values_list("task__key", flat=True))
+    keys = list(version.posed_tasks().values_list("task__key", flat=True))
     if evaluation.only_missing and profile:
         keys = still_to_run(version).profiles.get(profile, keys)
     if not version.is_open:
@@ -96,13 +95,17 @@ def report_seconds() -> float:
     return EVALUATIONS.seconds / 120
 
 
-def silent_since() -> datetime:
+def _silent_since() -> datetime:
     """A runner that has not been in touch since then is taken to be away."""
     return timezone.now() - timedelta(seconds=24 * report_seconds())
 
 
+def is_in_touch(runner: Runner) -> bool:
+    return runner.last_contact >= _silent_since()
+
+
 def live_runners(suite: Suite | int) -> QuerySet[Runner]:
-    return Runner.objects.filter(suite=suite, last_contact__gte=silent_since())
+    return Runner.objects.filter(suite=suite, last_contact__gte=_silent_since())
 
 
 def place_of(evaluation: Evaluation) -> int | None:
@@ -121,7 +124,7 @@ def why_waiting(evaluation: Evaluation) -> Wait | None:
         return "approval"
     if evaluation.status == Status.RUNNING:
         runner = evaluation.runner
-        return "silent_runner" if runner and runner.last_contact < silent_since() else None
+        return "silent_runner" if runner and not is_in_touch(runner) else None
     if evaluation.status != Status.APPROVED:
         return None
     if evaluation.obstacle:

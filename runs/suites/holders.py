@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from heldout.faults import Code
 from runs.models import Upload
 from tasks.lineage import Lineage
-from tasks.models import SuiteVersion, VersionTask
+from tasks.models import SuiteVersion
 
 Status = Upload.Status
 _PASSED_THE_CHECK = (Status.CHECKED, Status.IN_REVIEW, Status.PUBLISHED, Status.WITHDRAWN)
@@ -23,8 +23,8 @@ OUTSIDE_UPLOADS = (
 
 def versions_sharing(version: SuiteVersion) -> dict[SuiteVersion, int]:
     """Each version, earlier or later, that has some of its tasks unchanged, and how many."""
-    posed = version.tasks.current().exclude(status=VersionTask.Status.RETIRED)
-    own, lineage = set(posed.values_list("task", flat=True)), Lineage(version.suite_id)
+    own = set(version.posed_tasks().values_list("task", flat=True))
+    lineage = Lineage(version.suite_id)
     found = {}
     for other in lineage.versions:
         # A task that has left a version since was still handed out with it.

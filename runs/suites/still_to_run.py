@@ -8,13 +8,12 @@ from runs.ledger.totals import cells_by_profile
 from runs.models import Profile, Run
 from tasks.embargo import embargo_on
 from tasks.lineage import Lineage
-from tasks.models import SuiteVersion, VersionTask
+from tasks.models import SuiteVersion
 
 
 def still_to_run(version: SuiteVersion) -> Missing:
     """The tasks with no graded attempt, for the profiles of this version and of the one before."""
-    posed = VersionTask.objects.filter(version=version).exclude(status=VersionTask.Status.RETIRED)
-    keys = dict(posed.current().order_by("task__key").values_list("task", "task__key"))
+    keys = dict(version.posed_tasks().order_by("task__key").values_list("task", "task__key"))
     versions = filter(None, [version, Lineage(version.suite_id).base_of(version)])
     runs = Run.objects.filter(entry__version__in=list(versions)).current()
     profiles = Profile.objects.filter(
