@@ -7,6 +7,7 @@ from leaderboard.admin import (
     profile_pages,
     result_pages,
     suite_pages,
+    task_pages,
 )
 from leaderboard.admin.site import site
 

@@ -1,4 +1,4 @@
-"""The menu's “Suites”: versions, tasks, supporting files and secret links."""
+"""The menu's “Suites”: versions, supporting files and secret links."""
 
 from typing import Any
 
@@ -12,18 +12,13 @@ from django.views.decorators.http import require_safe
 from heldout.faults import counted
 from leaderboard.actions import evaluation_actions, grading_actions, upload_actions, version_actions
 from leaderboard.actions.action import Action
-from leaderboard.actions.attempt_actions import ATTEMPT_CORRECTIONS
-from leaderboard.actions.browser import menu, menus
-from leaderboard.actions.task_actions import TASK_CORRECTIONS
-from leaderboard.admin.display import NOTHING, badge, link, list_url, page_url, pairs, verbatim
+from leaderboard.admin.display import NOTHING, badge, link, list_url, page_url, pairs
 from leaderboard.admin.reading_admin import ReadingAdmin
 from leaderboard.admin.site import site
-from leaderboard.diagnostics.cheats import flagged_attempts
+from leaderboard.admin.suspects import suspects_context
 from leaderboard.diagnostics.holders import holders_of
-from leaderboard.diagnostics.suspect_graders import MOST_SHOWN, Suspects
 from leaderboard.portal.private_pages import is_owner
-from runs.corrections.replies import outdated_verdicts
-from runs.models import Attempt, ShareLink, SupportingFile
+from runs.models import ShareLink, SupportingFile
 from tasks.models import SuiteVersion, VersionTask
 from tasks.versions import DESCRIPTION
 
@@ -95,7 +90,7 @@ class VersionAdmin(ReadingAdmin):
         if action is version_actions.import_version:
             return {"panel": "admin/heldout/example_manifest.html"}
         if action is grading_actions.dismiss:
-            return _suspects_page(request, row, form.suspects)
+            return suspects_context(request, row, form.suspects)
         return {}
 
     @admin.display(description="version", ordering="suite__slug")
@@ -135,91 +130,6 @@ class VersionAdmin(ReadingAdmin):
     @admin.display(description="rules")
     def counting_rules(self, version: SuiteVersion) -> str:
         return pairs(version.rules.model_dump(mode="json", exclude_none=True).items())
-
-
-def _suspects_page(
-    request: HttpRequest, version: SuiteVersion, suspects: Suspects
-) -> dict[str, Any]:
-    """Each suspect task and attempt, with the corrections that could settle it."""
-    cheats, outdated = flagged_attempts(version), outdated_verdicts(version)
-    numbers = [each.pk for each, _ in cheats[:MOST_SHOWN]]
-    numbers += [each.attempt for each in outdated[:MOST_SHOWN]]
-    attempts = menus(
-        request, ATTEMPT_CORRECTIONS, Attempt.objects.filter(pk__in=numbers).only("pk")
-    )
-    tasks = menus(request, TASK_CORRECTIONS, (each.use for each in suspects.flagged))
-    return {
-        "panel": "admin/heldout/suspects.html",
-        "hides_form": not suspects.flagged,
-        "suspects": suspects,
-        "flagged": [(each, tasks[each.use.pk]) for each in suspects.flagged],
-        "cheats": [(each, flags[0], attempts[each.pk]) for each, flags in cheats[:MOST_SHOWN]],
-        "cheat_count": len(cheats),
-        "outdated": [(each, attempts[each.attempt]) for each in outdated[:MOST_SHOWN]],
-        "outdated_count": len(outdated),
-        "version_menu": menu(request, grading_actions.VERSION_CORRECTIONS, version),
-    }
-
-
-@admin.register(VersionTask, site=site)
-class TaskAdmin(ReadingAdmin):
-    row_actions = corrections = TASK_CORRECTIONS
-    list_display = ("public_id", "key", "category", "status", "version")
-    list_display_links = ("public_id", "key")
-    list_filter = ("version__suite",)
-    linked_lookups = ("version",)
-    search_fields = ("task__public_id", "task__key", "category")
-    search_help_text = "By public ID, key or category."
-    ordering = ("-version_id", "task__public_id")
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[VersionTask]:
-        tasks = VersionTask.objects.all().current().select_related("task", "version__suite")
-        return tasks.defer("prompt", "answers")
-
-    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
-        may_read = request.user.has_perm("tasks.view_prompt")
-        secrets = ("prompt_text", "named_answers") if may_read else ("withheld",)
-        public = ("public_id", "version", "status", "category", "checks", "its_attempts")
-        return [
-            ("Public", {"fields": public}),
-            ("Private", {"fields": ("key", "group", *secrets)}),
-        ]
-
-    def heading(self, row: VersionTask) -> str:
-        return f"Task {row.task.public_id}"
-
-    @admin.display(description="public ID", ordering="task__public_id")
-    def public_id(self, use: VersionTask) -> str:
-        return use.task.public_id
-
-    @admin.display(ordering="task__key")
-    def key(self, use: VersionTask) -> str:
-        return use.task.key
-
-    @admin.display(description="calibration")
-    def checks(self, use: VersionTask) -> str:
-        results = use.calibration | use.shown
-        return pairs(
-            (check, f"{result} ({'shown' if check in use.shown else 'declared'})")
-            for check, result in results.items()
-        )
-
-    @admin.display(description="attempts")
-    def its_attempts(self, use: VersionTask) -> str:
-        url = f"{list_url(Attempt)}?entry__version={use.version_id}&task={use.task_id}"
-        return link(url, "Those on the board")
-
-    @admin.display(description="prompt")
-    def prompt_text(self, use: VersionTask) -> str:
-        return verbatim(use.prompt)
-
-    @admin.display(description="answers")
-    def named_answers(self, use: VersionTask) -> str:
-        return pairs(use.answers)
-
-    @admin.display(description="prompt and answers")
-    def withheld(self, use: VersionTask) -> str:
-        return "Shown only with the permission “Can view prompts and answers”."
 
 
 @admin.register(SupportingFile, site=site)
