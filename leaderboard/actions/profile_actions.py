@@ -87,7 +87,14 @@ def register(
     return Done(f"Registered {new[0]}.", new[0])
 
 
-copy_as_new = replace(register, name="copy", label="Copy as new", tone="plain")
+copy_as_new = replace(
+    register,
+    name="copy",
+    label="Copy as new",
+    tone="plain",
+    # Its form is filled in with the instructions and the private settings.
+    rights=[*register.rights, "tasks.view_prompt"],
+)
 
 
 @Action(

@@ -16,6 +16,7 @@ from leaderboard.admin.reading_admin import ReadingAdmin
 from leaderboard.admin.site import site
 from leaderboard.portal.own_evaluations import progress_of
 from leaderboard.portal.private_pages import is_owner
+from runs.evaluations.requests import DECIDING_PERMISSION
 from runs.evaluations.standing import estimate_of, is_in_touch, is_stuck, plan_of
 from runs.models import Evaluation, Runner
 
@@ -37,6 +38,14 @@ class EvaluationAdmin(ReadingAdmin):
         *("profile", "its_model", "harness", "its_settings", "instructions", "agent_digest"),
         *("repeats", "again", "runner", "upload", "created_at", "started_at", "ended_at"),
     )
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        """Whoever decides must see the command and the settings that would run."""
+        if is_owner(request.user):
+            return self.fields
+        decides = request.user.has_perm(DECIDING_PERMISSION)
+        withheld = ("instructions",) if decides else ("instructions", "its_settings")
+        return [name for name in self.fields if name not in withheld]
 
     def heading(self, row: Evaluation) -> str:
         return f"Evaluation of {row.spec.id}"

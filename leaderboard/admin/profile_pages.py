@@ -16,6 +16,7 @@ from leaderboard.actions.profile_actions import standing_of
 from leaderboard.admin.display import NOTHING, badge, lines, link, pairs, verbatim
 from leaderboard.admin.reading_admin import ReadingAdmin
 from leaderboard.admin.site import site
+from leaderboard.portal.private_pages import is_owner
 from runs.corrections.redaction import PUBLIC_PROFILE_FIELDS
 from runs.models import JournalLine, ModelCard, Profile, ProfileRequest, RequestStatus
 
@@ -50,6 +51,11 @@ def _unless_redacted(name: str) -> Callable[[Profile], str]:
 SHOWN = {name: _unless_redacted(name) for name in PUBLIC_PROFILE_FIELDS}
 
 
+@admin.display(description="instructions and private settings")
+def withheld(row: object) -> str:
+    return "Only for staff who may view prompts."
+
+
 @admin.register(Profile, site=site)
 class ProfileAdmin(ReadingAdmin):
     list_actions = (profile_actions.register,)
@@ -62,7 +68,7 @@ class ProfileAdmin(ReadingAdmin):
     list_display = ("id", SHOWN["model"], SHOWN["harness"], "owner", "state")
     search_fields = ("id", "standing__owner__username")
     search_help_text = "By ID or owner."
-    readonly_fields: ClassVar[Any] = tuple(SHOWN.values())
+    readonly_fields: ClassVar[Any] = (*SHOWN.values(), withheld)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Profile]:
         profiles = super().get_queryset(request).select_related("standing__owner")
@@ -71,10 +77,11 @@ class ProfileAdmin(ReadingAdmin):
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         retired = ("why_retired",) if obj and standing_of(obj).retirement_reason else ()
         standing = ("state", *retired, "owner", "public_page", "created_at", "fingerprint")
+        private = ("private_settings", "instructions_text", "context")
         return [
             (None, {"fields": standing}),
             ("Public", {"fields": (*SHOWN.values(), "mcp_tools")}),
-            ("Private", {"fields": ("private_settings", "instructions_text", "context")}),
+            ("Private", {"fields": private if is_owner(request.user) else (withheld,)}),
         ]
 
     def heading(self, row: Profile) -> str:
@@ -125,8 +132,10 @@ class ProfileRequestAdmin(ReadingAdmin):
         if obj.status == RequestStatus.GRANTED:
             return ("state", "user", "created_at", "profile")
         reason = ("reason",) if obj.reason else ()
-        parts = ("public_part", "private_settings", "instructions_text")
-        return ("state", *reason, "user", "created_at", *parts)
+        private = (
+            ("private_settings", "instructions_text") if is_owner(request.user) else [withheld]
+        )
+        return ("state", *reason, "user", "created_at", "public_part", *private)
 
     def heading(self, row: ProfileRequest) -> str:
         return f"Request for the profile {row}"

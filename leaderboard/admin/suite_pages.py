@@ -1,8 +1,9 @@
 """The menu's “Suites”: versions, supporting files and secret links."""
 
-from typing import Any
+from typing import Any, cast
 
 from django.contrib import admin
+from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db.models import Count, Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
@@ -18,6 +19,7 @@ from leaderboard.admin.site import site
 from leaderboard.admin.suspects import suspects_context
 from leaderboard.diagnostics.holders import holders_of
 from leaderboard.portal.private_pages import is_owner
+from runs.access.grants import suites_open_to
 from runs.models import ShareLink, SupportingFile
 from tasks.models import SuiteVersion, VersionTask
 from tasks.versions import DESCRIPTION
@@ -60,7 +62,9 @@ class VersionAdmin(ReadingAdmin):
         return versions.annotate(size=Count("tasks", filter=posed))  # type: ignore[no-any-return]
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        withheld = () if is_owner(request.user) else ("task_quality", "holders")
+        withheld = [] if is_owner(request.user) else ["task_quality", "holders"]
+        if not suites_open_to(cast(User, request.user)).filter(versions=obj).exists():
+            withheld.append("results")
         return [name for name in self.fields if name not in withheld]
 
     def get_urls(self) -> list[URLPattern]:
