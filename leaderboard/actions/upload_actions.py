@@ -20,7 +20,7 @@ from runs.corrections.redaction import purge_artifact
 from runs.corrections.replacement import read_replacement, regrade_upload
 from runs.ledger.verifying import Verified, has_any_to_verify, verify
 from runs.models import Run, SupportingFile, Upload
-from runs.uploads.review import approve, decline_withdrawal, reject, withdraw
+from runs.uploads.review import approve, decline_withdrawal, hold_board_for, reject, withdraw
 from runs.uploads.waiting import refresh
 
 Status = Upload.Status
@@ -58,8 +58,10 @@ def _can_be_published(upload: Upload) -> bool:
     tone="primary",
 )
 def approve_upload(call: Call, upload: Upload) -> Done:
-    if call.shown is not None and call.shown != review_token(upload, call.user):
-        raise Refused("The board has changed since you opened this page. Look at it again.")
+    if call.shown is not None:
+        hold_board_for(upload)
+        if call.shown != review_token(upload, call.user):
+            raise Refused("The board has changed since you opened this page. Look at it again.")
     approve(upload, call.user)
     return Done(
         "Approved. It is published as soon as the file has been read again. If its grades or "

@@ -1,7 +1,7 @@
 """A model's pages in the admin. They only read; every change is an Action."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from django.contrib import admin, messages
@@ -23,7 +23,8 @@ from django.views.decorators.http import require_http_methods
 from leaderboard.actions.action import Action, Done
 from leaderboard.actions.browser import menus, offered, submit
 from leaderboard.admin.display import list_url, page_url
-from leaderboard.portal.private_pages import was_sent_before
+from leaderboard.portal.private_pages import SIGNED_OUT
+from leaderboard.portal.sent_twice import once, was_sent_before
 from runs.models import Invitation
 
 if TYPE_CHECKING:
@@ -129,9 +130,17 @@ class ReadingAdmin(ModelAdmin):
 
     def _route(self, prefix: str, action: Action) -> URLPattern:
         view = require_http_methods(["GET", "HEAD", "POST"])(partial(self._action_view, action))
+        for_staff = self.admin_site.admin_view(sensitive_post_parameters()(once(view)))
+
+        @wraps(for_staff)
+        def telling_of_sign_out(request: HttpRequest, **arguments: Any) -> Any:
+            if request.method == "POST" and not request.user.is_authenticated:
+                messages.error(request, SIGNED_OUT)
+            return for_staff(request, **arguments)
+
         return path(
             f"{prefix}{action.name}/",
-            self.admin_site.admin_view(sensitive_post_parameters()(view)),
+            telling_of_sign_out,
             name=f"{self.opts.app_label}_{self.opts.model_name}_{action.name}",
         )
 
@@ -161,9 +170,9 @@ class ReadingAdmin(ModelAdmin):
             row, *((request.POST, request.FILES) if request.method == "POST" else ())
         )
         if action.makes_link and form.is_valid() and was_sent_before(request):
-            form.add_error(
-                None, "That link was made, and cannot be shown again. To make another, confirm."
-            )
+            made = "That link was made, and cannot be shown again. To make another, confirm."
+            messages.warning(request, made)
+            return redirect(request.get_full_path())
         result = submit(request, action, row, form)
         if isinstance(result, Done):
             return self._after(request, result, row)

@@ -10,7 +10,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from leaderboard.portal.private_pages import form_page, page_of, posted, signed_in, was_sent_before
+from leaderboard.portal.private_pages import form_page, page_of, posted, signed_in
+from leaderboard.portal.sent_twice import was_sent_before
 from runs.access.tokens import create_token, revoke_token, suites_for_tokens
 from runs.models import Profile
 

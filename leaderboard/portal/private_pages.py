@@ -1,18 +1,15 @@
 """What every signed-in page has in common: who sees it, and how it refuses."""
 
-import hashlib
 from collections.abc import Callable
 from functools import wraps
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlsplit
 
-from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.models import AnonymousUser, User
 from django.contrib.auth.views import redirect_to_login
-from django.core.cache import cache
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.forms import BaseForm
@@ -20,6 +17,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
 from heldout.faults import Refused
+from leaderboard.portal.sent_twice import once
 from leaderboard.rendering.errors import OUTAGE_RETRY_SECONDS, status_of_store
 from runs.access.grants import Forbidden
 from runs.artifacts.storage import ArtifactGone, StoreUnavailable
@@ -28,6 +26,7 @@ from runs.uploads.submissions import OverQuota
 View = Callable[..., HttpResponseBase]
 Refusal = Refused | StoreUnavailable
 PAGE_SIZE = 25
+SIGNED_OUT = "You were signed out, so nothing was done. Sign in, and do it again."
 
 
 def is_owner(user: AbstractBaseUser | AnonymousUser) -> bool:
@@ -60,24 +59,16 @@ def signed_in(view: View) -> View:
             return _to_sign_in(request)
         return view(request, request.user, **arguments)
 
-    return private(with_user)
+    return private(once(with_user))
 
 
 def _to_sign_in(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         return redirect_to_login(request.get_full_path())
     # Signing in cannot replay an action, so it leads back to the page that has its button.
-    messages.error(request, "You were signed out, so nothing was done. Sign in, and do it again.")
+    messages.error(request, SIGNED_OUT)
     page = urlsplit(request.headers.get("Referer", ""))
     return redirect_to_login(page.path if page.netloc == request.get_host() else "")
-
-
-def was_sent_before(request: HttpRequest) -> bool:
-    """Whether a sent form is being reloaded. A form's CSRF token differs at each showing."""
-    if "csrfmiddlewaretoken" not in request.POST:
-        return False
-    mark = hashlib.sha256(request.POST.urlencode().encode()).hexdigest()
-    return not cache.add(f"sent:{mark}", True, settings.SESSION_COOKIE_AGE)
 
 
 def form_page(

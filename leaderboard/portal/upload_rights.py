@@ -14,6 +14,7 @@ from django.views.decorators.http import require_http_methods
 
 from heldout.faults import Refused
 from leaderboard.portal.private_pages import form_page, posted, private, signed_in
+from leaderboard.portal.sent_twice import once
 from leaderboard.portal.upload_forms import versions_open_to
 from runs.access.grants import accept_invitation, open_invitation, request_access, suites_open_to
 from tasks.models import Suite
@@ -64,6 +65,7 @@ def access_page(request: HttpRequest, user: User, form: AccessForm) -> HttpRespo
 
 
 @private
+@once
 @require_http_methods(["GET", "HEAD", "POST"])
 def invitation(request: HttpRequest, secret: str) -> HttpResponse:
     """Only a POST spends it, so that a chat program's link preview cannot."""

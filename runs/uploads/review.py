@@ -6,7 +6,7 @@ from django.db.models import CharField, F, Q, Sum
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from heldout.faults import Code, Refused
+from heldout.faults import Code, Refused, first_of
 from runs import journal
 from runs.ledger.proposals import replace_proposals
 from runs.ledger.withdrawing import withdraw_upload
@@ -27,6 +27,22 @@ def approve(upload: Upload, reviewer: User) -> None:
         upload = _locked(upload, Status.IN_REVIEW)
         upload.reviewer = reviewer
         requeue(upload)
+
+
+def hold_board_for(upload: Upload) -> None:
+    """Until the transaction ends, nothing else changes the rows that the upload's preview shows.
+
+    Refuses if an upload to one of those rows is on its way, since no preview has that one yet.
+    """
+    _locked(upload, Status.IN_REVIEW)
+    suite = journal.lock_suite(upload.version.suite_id)
+    unfinished = (Status.RECEIVED, Status.PROCESSING)
+    for other in Upload.objects.filter(version__suite=suite, dry_run=False, status__in=unfinished):
+        if shared := sorted({*other.profile_ids} & {*upload.profile_ids}):
+            raise Refused(
+                f"Another upload to {first_of(shared, 3)} is being published just now, which "
+                "changes what this one would do. Look at it again in a moment."
+            )
 
 
 @transaction.atomic
