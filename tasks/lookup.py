@@ -1,11 +1,14 @@
 """Finds the version that a write is meant for, and the terms that its attempts must meet."""
 
+import re
+
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from heldout.faults import Code, Refused, quoted
 from heldout.suites.terms import NamedAnswers, SuiteTerms
 from tasks.embargo import embargo_on
-from tasks.models import SuiteVersion, VersionTask
+from tasks.models import SuiteVersion, Task, VersionTask
 
 
 def find_version(slug: str, label: str | None = None) -> SuiteVersion:
@@ -55,3 +58,13 @@ def terms_of(version: SuiteVersion) -> SuiteTerms:
         answers={key: NamedAnswers(pairs, name) for key, _, pairs, name in rows if pairs},
         required=active if embargo_on(version, timezone.now().date()) else (),
     )
+
+
+def private_keys_in(version: SuiteVersion, text: str) -> QuerySet[Task]:
+    """The suite's tasks whose keys the text would give away."""
+    if version.rules.task_names == "public":
+        return Task.objects.none()
+    # A key that is a plain word or a number is in many an innocent sentence.
+    words = {word.rstrip(".:") for word in re.findall(r"[\w./:-]+", text)}
+    words = {word for word in words if not word.isalpha() and not word.isdecimal()}
+    return version.suite.tasks.filter(key__in=words).order_by("public_id")

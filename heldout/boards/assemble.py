@@ -1,5 +1,6 @@
 """Makes a Board from per-cell totals, whether they come from a site's database or from files."""
 
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
@@ -64,6 +65,8 @@ class BoardParts:
     prices: Mapping[str, PublicPrice] = field(default_factory=dict)
     visibility: Visibility = "public"
     revised_at: datetime | None = None
+    # Failures by profile, task number and the name of a cause of the suite's own.
+    own_causes: Mapping[tuple[str, int, str], int] = field(default_factory=dict)
 
 
 def assemble_board(
@@ -105,10 +108,21 @@ def assemble_board(
         readings=() if parts.embargo else tuple(by_answer_key),
         embargo=parts.embargo,
         revised_at=parts.revised_at,
+        own_causes=_by_profile(parts.own_causes, tasks),
         evidence=grid.cells.pick(order),
         units=units,
     )
     return board, flags
+
+
+def _by_profile(
+    own_causes: Mapping[tuple[str, int, str], int], tasks: Tasks
+) -> dict[str, Counter[str]]:
+    found: dict[str, Counter[str]] = defaultdict(Counter)
+    for (profile, task, name), count in own_causes.items():
+        if task in tasks:
+            found[profile][name] += count
+    return dict(found)
 
 
 def public_rules(rules: Rules, attempts: AttemptRule | None) -> PublicRules:

@@ -1,6 +1,6 @@
 """Attempts with their public fields only."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from itertools import repeat
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from heldout.boards.tasks import Tasks, task_places
 from heldout.boards.totals import BATCH, MEASURES, Attempts
 from heldout.boards.values import time_of
-from heldout.formats.records import Cause, Outcome, Reason, Term
+from heldout.formats.records import Outcome, Reason, Term
 
 
 class PublicAttempt(NamedTuple):
@@ -47,20 +47,23 @@ _CONVERSIONS: dict[str, Callable[[Any], object]] = {
     "outcome": _words(Outcome),
     "score": float,
     "reason": _words(Reason),
-    "cause": _words(Cause),
     "summary_true": bool,
     **{name: float if name in ("wall_seconds", "cost_usd") else int for name in MEASURES},
     "finished_at": time_of,
 }
 
 
-def as_public(profile: str, attempts: Attempts, tasks: Tasks) -> Iterator[PublicAttempt]:
+def as_public(
+    profile: str, attempts: Attempts, tasks: Tasks, causes: Mapping[int, str]
+) -> Iterator[PublicAttempt]:
+    """`causes` has the word for each of the suite's causes."""
+    conversions = _CONVERSIONS | {"cause": causes.__getitem__}
     places = task_places(tasks)(attempts["task"])
     order = np.argsort(places, kind="stable")[np.count_nonzero(places < 0) :]
     attempts, places = attempts[order], places[order]
     repeats = np.arange(len(places)) - np.searchsorted(places, places) + 1
     listed = list(tasks.values())
-    stored = [name for name in PublicAttempt._fields if name in _CONVERSIONS]
+    stored = [name for name in PublicAttempt._fields if name in conversions]
     # A column at a time, and only so many rows, since a profile may have a million.
     for start in range(0, len(attempts), BATCH):
         rows = slice(start, start + BATCH)
@@ -71,7 +74,7 @@ def as_public(profile: str, attempts: Attempts, tasks: Tasks) -> Iterator[Public
             (task.id for task in own),
             (task.group for task in own),
             repeats[rows].tolist(),
-            *(_column(part[name], _CONVERSIONS[name]) for name in stored),
+            *(_column(part[name], conversions[name]) for name in stored),
         )
 
 

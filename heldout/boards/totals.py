@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from heldout.formats.records import Cause, Outcome, Reason
+from heldout.formats.records import FIRST_OWN_CAUSE, Cause, Outcome, Reason
 from heldout.stats.arrays import Floats, Mask
 from heldout.suites.manifest import ATTEMPT_RULES, Rules
 
@@ -82,7 +82,7 @@ CELL = np.dtype(
         ("passed", "<i4"),
         ("failed", "<i4"),
         ("ungraded", "<i4"),
-        # Indexed by the term's number; 0 is "not given".
+        # Indexed by the term's number; 0 is "not given". A suite's own causes count as "other".
         ("reasons", "<i4", (len(Reason) + 1,)),
         ("causes", "<i4", (len(Cause) + 1,)),
         ("summaries_checked", "<i4"),
@@ -132,6 +132,7 @@ def total_cells(attempts: Attempts, rules: Rules) -> CellTotals:
     cells["tokenless_failures"] = by_task.count(tokenless)
     for field, column, among in (("reasons", "reason", ungraded), ("causes", "cause", failed)):
         terms = np.nan_to_num(attempts[column][among]).astype(int)
+        terms[terms >= FIRST_OWN_CAUSE] = Cause.OTHER
         np.add.at(cells[field], (by_task.cell[among], terms), 1)
     cells["summaries_checked"] = by_task.count(~np.isnan(attempts["summary_true"]))
     cells["summaries_untrue"] = by_task.count(attempts["summary_true"] == 0)

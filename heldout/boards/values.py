@@ -322,6 +322,8 @@ class Board:
     units: Counts
     # When its revision was made. None for a board made from files.
     revised_at: datetime | None = None
+    # By profile and name, the failures with a cause of the suite's own. Rows count them as "other".
+    own_causes: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     # If a visitor has filtered or sorted the rows, the board that they come from.
     narrowed_from: "Board | None" = None
     # What they asked for, as in the address.

@@ -34,6 +34,8 @@ CAUSES = {
     "other": ("another cause", ""),
     NOT_GIVEN: ("no cause given", ""),
 }
+# What stands for the meaning of any other cause.
+OWN_CAUSE = "Named by the board’s owner."
 
 REASONS = {
     "budget": ("budget ran out", "The run reached a limit on its spending."),

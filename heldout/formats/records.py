@@ -42,6 +42,10 @@ class Cause(Term):
     CHEATED = 8
 
 
+# The causes that an owner adds to a suite are numbered from here. No file can give one.
+FIRST_OWN_CAUSE = 100
+
+
 class Configuration(NamedTuple):
     """A configuration as an artifact describes it. An empty field is not recorded."""
 

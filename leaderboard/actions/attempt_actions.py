@@ -5,12 +5,13 @@ from functools import partial
 from django import forms
 from django.db.models import Q
 
-from heldout.boards.wording import CAUSES
 from heldout.faults import first_of
 from heldout.formats.records import Cause, Outcome
 from heldout.suites.answers import AnswerKeys
 from leaderboard.actions.action import Action, Call, Done, Preview, correct, correct_at_once
-from leaderboard.actions.fields import PublicNote, PublicReason
+from leaderboard.actions.cause_form import CauseForm
+from leaderboard.actions.fields import PublicReason
+from runs.causes import cause_words
 from runs.corrections.attempts import (
     fail_as_cheat,
     label_attempt,
@@ -35,31 +36,28 @@ def task_of(attempt: Attempt) -> VersionTask | None:
     return tasks.current().first()
 
 
-class LabelForm(PublicNote):
-    cause = forms.ChoiceField(
-        label="Why it failed",
-        required=False,
-        choices=[
-            ("", "not given"),
-            *((each.word, CAUSES[each.word][0]) for each in Cause if each is not Cause.CHEATED),
-        ],
-    )
+class LabelForm(CauseForm):
     summary = forms.ChoiceField(
         label="Its summary is",
         required=False,
         choices=[(word, word or "not checked") for word in SUMMARY_WORDS],
     )
 
+    no_cause = "not given"
+
     def fit(self, attempt: Attempt) -> None:
+        super().fit(attempt.entry.version)
         self.initial = labels_of(attempt)
+        self.fields["cause"].label = "Why it failed"
         if attempt.outcome != Outcome.FAILED or attempt.cause == Cause.CHEATED:
-            del self.fields["cause"]
+            del self.fields["cause"], self.fields["new_cause"]
 
 
 def labels_of(attempt: Attempt) -> dict[str, str]:
     """Its present labels, in the words that `label` takes."""
     summary = next(word for word, truth in SUMMARY_WORDS.items() if truth is attempt.summary_true)
-    return {"cause": Cause(attempt.cause).word if attempt.cause else "", "summary": summary}
+    cause = cause_words(attempt.entry.version.suite_id)[attempt.cause] if attempt.cause else ""
+    return {"cause": cause, "summary": summary}
 
 
 @Action(
@@ -71,7 +69,7 @@ def labels_of(attempt: Attempt) -> dict[str, str]:
     form=LabelForm,
 )
 def label(call: Call, attempt: Attempt, summary: str, reason: str, cause: str = "") -> Done:
-    why, truth = Cause[cause.upper()] if cause else None, SUMMARY_WORDS[summary]
+    why, truth = cause or None, SUMMARY_WORDS[summary]
     change = partial(label_attempt, attempt, call.actor, reason, cause=why, summary_true=truth)
     return correct_at_once(attempt.entry.version, change)
 

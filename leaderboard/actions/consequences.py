@@ -1,6 +1,5 @@
 """Shows what a correction does to a board, and keeps it only if it is confirmed."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -13,6 +12,7 @@ from leaderboard.boards.build import build_board
 from leaderboard.boards.selection import Selection, suite_state
 from runs import journal
 from runs.models import Effect, JournalLine
+from tasks.lookup import private_keys_in
 from tasks.models import SuiteVersion
 
 
@@ -74,12 +74,7 @@ def carry_out(version: SuiteVersion, correct: Callable[[], JournalLine]) -> Cons
 
 def _keys_told(line: JournalLine) -> Iterator[str]:
     """Whoever writes a reason has the task's key before their eyes, and not its public ID."""
-    if line.version.rules.task_names == "public":
-        return
-    # A key that is a plain word or a number is in many an innocent sentence.
-    words = {word.rstrip(".:") for word in re.findall(r"[\w./:-]+", line.reason)}
-    words = {word for word in words if not word.isalpha() and not word.isdecimal()}
-    for task in line.version.suite.tasks.filter(key__in=words).order_by("public_id"):
+    for task in private_keys_in(line.version, line.reason):
         yield (
             f"The reason is public, and holds the private task key {quoted(task.key)}. "
             f"Visitors know that task as {task.public_id}."

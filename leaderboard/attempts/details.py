@@ -1,13 +1,14 @@
 """All that is shown of one attempt. What the viewer may not see never gets into this value."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from django.http import Http404
 
-from heldout.boards.wording import CAUSES, REASONS
-from heldout.formats.records import Cause, Outcome, Reason
+from heldout.boards.wording import REASONS
+from heldout.formats.records import Outcome, Reason
 from heldout.suites.answers import AMBIGUOUS, AnswerKeys
 from heldout.traces.model import Changes, RecordChanges, Trace, TraceStep, prompt_of, table
 from heldout.traces.spool import unpacked
@@ -15,6 +16,7 @@ from leaderboard.actions.attempt_actions import task_of
 from leaderboard.attempts.run_access import RunAccess
 from leaderboard.attempts.steps import Block, block
 from leaderboard.diagnostics.cheats import CheatFlag, cheat_flags
+from runs.causes import cause_names
 from runs.ledger.withdrawing import Departure, departure_of
 from runs.models import Attempt, Run
 from runs.traces import stored_trace
@@ -87,6 +89,7 @@ def details_of(access: RunAccess, position: int) -> AttemptDetails:
     changes = trace["changes"] if trace else None
     answer = trace["answer"] if trace and attempt.answer is None else attempt.answer
     prompt = prompt_of(trace) if trace else None
+    verdict = words_for(attempt, cause_names(access.version.suite_id))
     flags, expected, grader_output = [], [], None
     if access.is_owner:
         own, runs = Attempt.objects.filter(pk=attempt.pk), Run.objects.filter(pk=attempt.run_id)
@@ -96,7 +99,7 @@ def details_of(access: RunAccess, position: int) -> AttemptDetails:
     return AttemptDetails(
         access=access,
         attempt=attempt,
-        verdict=words_for(attempt) if access.shows_verdict(task) else WITHHELD,
+        verdict=verdict if access.shows_verdict(task) else WITHHELD,
         departure=None if access.is_embargoed else departure_of(attempt),
         flags=[CheatFlag(flag.kind) for flag in flags] if redacted else flags,
         is_redacted=redacted,
@@ -112,12 +115,13 @@ def details_of(access: RunAccess, position: int) -> AttemptDetails:
     )
 
 
-def words_for(attempt: Attempt) -> VerdictWords:
+def words_for(attempt: Attempt, causes: Mapping[int, str]) -> VerdictWords:
+    """`causes` are the suite's `cause_names`."""
     why = ""
     if attempt.matched == AMBIGUOUS:
         why = "needs a ruling"
     elif attempt.cause:
-        why = CAUSES[Cause(attempt.cause).word][0]
+        why = causes[attempt.cause]
     elif attempt.reason:
         why = REASONS[Reason(attempt.reason).word][0]
     partial = None if attempt.score in (0, 1) else attempt.score

@@ -1,14 +1,15 @@
 """Which of a run's attempts are listed. Next and previous follow the same choice."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from urllib.parse import urlencode
 
 from django.db.models import Q, QuerySet
 
-from heldout.boards.wording import CAUSES
-from heldout.formats.records import Cause, Outcome
+from heldout.formats.records import FIRST_OWN_CAUSE, Outcome
 from leaderboard.attempts.run_access import RunAccess
 from leaderboard.diagnostics.cheats import CheatFlag, cheat_flags
+from runs.causes import cause_names, cause_words
 from runs.models import Attempt, Run
 from runs.traces import AttemptPlace
 from tasks.models import VersionTask
@@ -23,13 +24,22 @@ class RunFilters:
         self.choices: dict[str, dict[str, str]] = {}
         if not access.is_embargoed:
             self.choices["outcome"] = {each.word: each.word for each in Outcome}
-            self.choices["cause"] = {each.word: CAUSES[each.word][0] for each in Cause}
+            causes = cause_names(access.version.suite_id)
+            self.choices["cause"] = {word: causes[each] for word, each in self._causes.items()}
             cheats = {"cheat": "sign of cheating"} if access.is_owner else {}
             self.choices["flag"] = {"untrue": "untrue summary", **cheats}
         if names := sorted(set(categories)):
             self.choices["category"] = {name: name for name in names}
         given = {name: str(parameters.get(name, "")) for name in self.choices}
         self.chosen = {name: value for name, value in given.items() if value in self.choices[name]}
+
+    @cached_property
+    def _causes(self) -> dict[str, int]:
+        """By word. Of the suite's own, only those that this run has had."""
+        own = self._access.history.filter(cause__gte=FIRST_OWN_CAUSE)
+        used = set(own.values_list("cause", flat=True).distinct())
+        words = cause_words(self._access.version.suite_id).items()
+        return {word: each for each, word in words if each < FIRST_OWN_CAUSE or each in used}
 
     @property
     def query(self) -> str:
@@ -46,7 +56,7 @@ class RunFilters:
         if outcome := self.chosen.get("outcome"):
             wanted &= Q(outcome=Outcome[outcome.upper()])
         if cause := self.chosen.get("cause"):
-            wanted &= Q(cause=Cause[cause.upper()])
+            wanted &= Q(cause=self._causes[cause])
         if self.chosen.get("flag") == "untrue":
             wanted &= Q(summary_true=False)
         elif self.chosen.get("flag") == "cheat":

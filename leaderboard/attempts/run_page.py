@@ -12,6 +12,7 @@ from leaderboard.attempts.details import WITHHELD, words_for
 from leaderboard.attempts.run_access import access_to
 from leaderboard.attempts.run_filters import RunFilters
 from leaderboard.portal.private_pages import signed_in
+from runs.causes import cause_names
 from runs.ledger.withdrawing import why_ended
 from tasks.models import VersionTask
 
@@ -29,11 +30,12 @@ def run_page(request: HttpRequest, user: User, run_id: int) -> HttpResponse:
     tasks = {task.task_id: task for task in posed.current().defer("prompt")}
     flags = filters.flags(attempts.filter(position__in=[attempt.position for attempt in page]))
     corrections = menus(request, ATTEMPT_CORRECTIONS if access.is_owner else (), page)
+    causes = cause_names(access.version.suite_id)
     rows = [
         {
             "attempt": attempt,
             "task": (task := tasks.get(attempt.task_id)),
-            "verdict": words_for(attempt) if access.shows_verdict(task) else WITHHELD,
+            "verdict": words_for(attempt, causes) if access.shows_verdict(task) else WITHHELD,
             "flags": flags.get((run_id, attempt.position), []),
             "corrections": corrections[attempt.pk],
         }

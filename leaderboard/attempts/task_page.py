@@ -15,6 +15,7 @@ from django.views.decorators.http import require_safe
 from heldout.boards.analysis.task import place_of_task
 from heldout.boards.refusals import NotShown
 from heldout.faults import Refused
+from heldout.formats.records import Outcome
 from heldout.suites.answers import gist
 from leaderboard.actions.attempt_actions import ATTEMPT_CORRECTIONS
 from leaderboard.actions.browser import menu, menus
@@ -28,6 +29,7 @@ from leaderboard.boards.links import board_url
 from leaderboard.boards.selection import Selection, SuiteState, resolve
 from leaderboard.diagnostics.cheats import cheat_flags
 from leaderboard.portal.private_pages import is_owner, private, signed_in
+from runs.causes import cause_names
 from runs.models import Attempt, Run
 from runs.traces import ANSWER_LENGTH, traces_of
 from tasks.models import VersionTask
@@ -80,6 +82,7 @@ def task_page(request: HttpRequest, slug: str, task_id: str) -> HttpResponse:
     answers, flags = _answers([*grouped, *page], runs), cheat_flags(task.version, attempts, runs)
     groups = _groups(grouped, answers, task)
     corrections = menus(request, ATTEMPT_CORRECTIONS, page)
+    causes = cause_names(task.version.suite_id)
     context: dict[str, Any] = {
         "task": task,
         "task_corrections": menu(request, TASK_CORRECTIONS, task),
@@ -93,7 +96,7 @@ def task_page(request: HttpRequest, slug: str, task_id: str) -> HttpResponse:
         "rows": [
             {
                 "attempt": attempt,
-                "verdict": words_for(attempt),
+                "verdict": words_for(attempt, causes),
                 "answer": answers[attempt.pk],
                 "is_redacted": attempt.redacted,
                 "flags": flags.get((attempt.run_id, attempt.position), []),
@@ -163,6 +166,6 @@ def _groups(
         )
         value = gist(answer) if task.answers else " ".join(answer.casefold().split())
         group = groups.setdefault((gives,) if gives else value, AnswerGroup(answer, attempt, gives))
-        group.outcomes[words_for(attempt).outcome] += 1
+        group.outcomes[Outcome(attempt.outcome).word] += 1
         group.profiles[attempt.entry.profile_id] = None
     return sorted(groups.values(), key=lambda group: -group.size)

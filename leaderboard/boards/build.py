@@ -23,6 +23,7 @@ from heldout.boards.values import OPERATOR, Board, Provenance
 from leaderboard.boards.profiles import public_profiles
 from leaderboard.boards.selection import Selection, SuiteState, resolve
 from leaderboard.boards.tasks import tasks_set_aside
+from runs.causes import count_own_causes
 from runs.ledger.comparability import ran_with
 from runs.ledger.loading import load_tasks
 from runs.ledger.prices import prices_at
@@ -115,6 +116,7 @@ def board_and_flags(
         embargo = replace(embargo, version=version.label)
     tasks = load_tasks(version, revision)
     shows_keys = stored is None and not embargo and any(it.site_graded for it in tasks.values())
+    own_causes = count_own_causes(version, revision) if stored is None else {}
     if stored is None:
         stored = cells_by_profile(version, revision)
     was_private = PrivateSpan.objects.filter(version=version).at(revision).exists()
@@ -134,6 +136,7 @@ def board_and_flags(
         provenance=provenance,
         by_answer_key=load_answer_key_totals(version, revision) if shows_keys else (),
         dismissed=set(version.dismissals.filter(since__lte=revision).values_list("task", "kind")),
+        own_causes=own_causes,
         embargo=embargo,
         revised_at=version.journal.filter(revision=revision)
         .values_list("created_at", flat=True)

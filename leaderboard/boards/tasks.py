@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from heldout.boards.attempts import PublicAttempt, as_public
 from heldout.boards.tasks import natural_order
 from heldout.boards.values import Board, PublicTask, SetAside
+from runs.causes import cause_words
 from runs.ledger.loading import load_attempts, load_attempts_at_tasks, load_tasks
 from tasks.models import SuiteVersion, VersionTask
 
@@ -24,9 +25,10 @@ def public_attempts(board: Board) -> Iterator[PublicAttempt]:
         pk: task for pk, task in load_tasks(version, board.revision).items() if task.id in in_view
     }
     entries = dict(version.entries.values_list("profile", "pk"))
+    causes = cause_words(version.suite_id)
     for row in board.rows:
         attempts = load_attempts(entries[row.profile.id], board.revision)
-        yield from as_public(row.profile.id, attempts, tasks)
+        yield from as_public(row.profile.id, attempts, tasks, causes)
 
 
 def attempts_at_task(
@@ -36,5 +38,6 @@ def attempts_at_task(
     version = SuiteVersion.objects.get(suite__slug=board.slug, label=board.version)
     task_pk = version.suite.tasks.get(public_id=task.id).pk
     found = load_attempts_at_tasks(version, board.revision, [task_pk], profiles)
+    causes = cause_words(version.suite_id)
     for profile in filter(found.__contains__, profiles):
-        yield from as_public(profile, found[profile], {task_pk: task})
+        yield from as_public(profile, found[profile], {task_pk: task}, causes)

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 # An action, its subject, and its values other than the reason.
 Plan = tuple["Action", "Model", dict[str, Any]]
 
+_CAUSES = [each.word for each in Cause if each is not Cause.CHEATED]
+
 slug_argument = click.argument("slug")
 task_argument = click.argument("task_id", metavar="TASK_ID")
 attempt_argument = click.argument("attempt", type=click.IntRange(1, 2**62))
@@ -245,23 +247,36 @@ def rule(attempt: int, gives: str | None, none: bool) -> Plan:
 @attempt_argument
 @click.option(
     "--cause",
-    type=click.Choice([*(each.word for each in Cause if each is not Cause.CHEATED), "unknown"]),
-    help="Why it failed.",
+    metavar="CAUSE",
+    help=f"Why it failed: {', '.join(_CAUSES)}, one of the suite's own causes, or unknown.",
 )
+@click.option("--new-cause", metavar="NAME", help="Adds a cause to the suite. Its name is public.")
 @click.option(
     "--summary",
     type=click.Choice(["true", "untrue", "unknown"]),
     help="Whether its summary is true.",
 )
 @correction
-def label(attempt: int, **given: str | None) -> Plan:
+def label(attempt: int, new_cause: str | None, **given: str | None) -> Plan:
     """Say why an attempt failed, or whether its summary is true. No rate changes."""
     from leaderboard.actions import attempt_actions
+    from runs.causes import own_causes
+    from runs.corrections.causes import find_cause
 
     chosen = {name: "" if word == "unknown" else word for name, word in given.items() if word}
-    if not chosen:
+    if new_cause and "cause" in chosen:
+        raise click.UsageError("Give either --cause or --new-cause.")
+    if not (chosen or new_cause):
         raise click.UsageError("Give --cause, --summary or both.")
     found = _named_attempt(attempt)
+    suite = found.entry.version.suite_id
+    if new_cause:
+        chosen["cause"] = new_cause
+    elif (cause := chosen.get("cause")) and not find_cause(suite, cause):
+        known = ", ".join([*_CAUSES, *map(quoted, own_causes(suite).values())])
+        raise click.UsageError(
+            f"This suite has no cause {quoted(cause)}. It has {known}. --new-cause adds one."
+        )
     return attempt_actions.label, found, attempt_actions.labels_of(found) | chosen
 
 

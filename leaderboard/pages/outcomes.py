@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 
 from heldout.boards.analysis.outcomes import OutcomeRow, Outcomes, outcomes_of
 from heldout.boards.values import Row
-from heldout.boards.wording import CAUSES, NOT_GIVEN, REASONS
+from heldout.boards.wording import CAUSES, NOT_GIVEN, OWN_CAUSE, REASONS
 from leaderboard.boards.links import data_links
 from leaderboard.rendering.endpoints import TableView
 from leaderboard.rendering.errors import public_page
@@ -67,5 +67,6 @@ def _shares(tallies: Iterable[Mapping[str, int]], words: Words) -> list[Share]:
     if set(counts) <= {NOT_GIVEN}:
         return []
     return [
-        Share(*words[word], count, count / counts.total()) for word, count in counts.most_common()
+        Share(*words.get(word, (word, OWN_CAUSE)), count, count / counts.total())
+        for word, count in counts.most_common()
     ]

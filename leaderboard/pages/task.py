@@ -14,6 +14,7 @@ from heldout.boards.analysis.task import (
 )
 from heldout.boards.analysis.view import paging_of
 from heldout.boards.values import Board
+from heldout.boards.wording import CAUSES
 from leaderboard.boards.links import STATIC_BUILD, board_url
 from leaderboard.boards.selection import Selection, asked_page
 from leaderboard.boards.tasks import attempts_at_task
@@ -91,11 +92,7 @@ def _context(task_id: str, pages: dict[str, int], view: View) -> dict[str, objec
         "attempts_url": board_url(selection, "task_attempts", task_id),
         "lines": [] if in_copy and pages["page"] > 1 else lines,
         "attempts": [
-            (
-                profiles[each["profile"]],
-                each,
-                (each["reason"] or each["cause"] or "").replace("_", " "),
-            )
+            (profiles[each["profile"]], each, _in_words(each["reason"] or each["cause"] or ""))
             for each in attempts
         ],
         "has": {name: any(each[name] is not None for each in attempts) for name in COLUMNS},
@@ -124,3 +121,8 @@ def _neighbours(results: TaskResults, board: Board, selection: Selection) -> dic
         "siblings": {each: url(each) for each in siblings[:MOST_SIBLINGS]},
         "more_siblings": max(0, len(siblings) - MOST_SIBLINGS),
     }
+
+
+def _in_words(why: str) -> str:
+    """A cause of the suite's own stays as its owner wrote it."""
+    return why.replace("_", " ") if why in CAUSES else why

@@ -10,6 +10,7 @@ from heldout.formats.records import Cause, Outcome
 from heldout.suites.answers import NO_MATCH
 from heldout.suites.checker import verdict
 from runs import journal
+from runs.corrections.causes import cause_number
 from runs.corrections.cheating import without_cheat
 from runs.corrections.replies import outdated_verdicts
 from runs.ledger.counterparts import counterparts_of
@@ -93,22 +94,23 @@ def label_attempt(
     actor: User | None,
     reason: str = "",
     *,
-    cause: Cause | None,
+    cause: Cause | str | None,
     summary_true: bool | None,
 ) -> JournalLine:
     """Set why it failed, and whether its summary was true. None is unknown.
 
-    No rate changes, and the cause "cheated" stays.
+    A new name becomes a cause of the suite's own. No rate changes, and "cheated" stays.
     """
 
     def label(own: Attempt, revision: int) -> None:
         if cause is not None and own.outcome != Outcome.FAILED:
             raise Refused("Only a failed attempt has a cause.")
-        if cause is Cause.CHEATED and own.cause != Cause.CHEATED:
+        number = None if cause is None else cause_number(own.entry.version, cause)
+        if number == Cause.CHEATED and own.cause != Cause.CHEATED:
             raise Refused("Fail it for cheating instead, which takes a public reason.")
-        if own.cause == Cause.CHEATED and cause not in (None, Cause.CHEATED):
+        if own.cause == Cause.CHEATED and number not in (None, Cause.CHEATED):
             raise Refused(_IS_A_CHEAT)
-        labels = (own.cause if own.cause == Cause.CHEATED else cause, summary_true)
+        labels = (own.cause if own.cause == Cause.CHEATED else number, summary_true)
         if (own.cause, own.summary_true) == labels:
             raise Refused("The attempt is already labelled that way.")
         own.cause, own.summary_true = labels

@@ -9,7 +9,7 @@ from django.db import transaction
 
 from heldout.faults import Code, Refused, counted
 from heldout.formats.options import Options
-from heldout.formats.records import Cause, Outcome, Record
+from heldout.formats.records import FIRST_OWN_CAUSE, Cause, Outcome, Record
 from heldout.formats.run_labels import is_made_up
 from heldout.suites.attribution import Unattributed
 from runs import journal
@@ -190,7 +190,9 @@ def _copy_verdict(attempt: Attempt, record: Record, aside: list[Attempt]) -> boo
         return False
     own = without_cheat(attempt) if attempt.cause == Cause.CHEATED else attempt
     wanted = {name: getattr(record, name) for name in Attempt.VERDICT}
-    if record.cause is None and record.outcome is Outcome.FAILED:
+    # No file can name one of the suite's own causes, so each is silent on those.
+    is_silent = record.cause is None or (own.cause or 0) >= FIRST_OWN_CAUSE
+    if is_silent and record.cause is not Cause.CHEATED and record.outcome is Outcome.FAILED:
         wanted["cause"] = own.cause
     if record.summary_true is not None:
         wanted["summary_true"] = record.summary_true

@@ -23,12 +23,13 @@ class Counterpart(NamedTuple):
     rows: Rows
 
 
-def find_counterparts(entry: Entry) -> Iterator[Counterpart]:
+def find_counterparts(entry: Entry, own: StoredLedger | None = None) -> Iterator[Counterpart]:
+    """`own` is the entry's ledger, if it is at hand."""
     others = Entry.objects.filter(version__suite=entry.version.suite_id, profile=entry.profile_id)
     others = others.exclude(pk=entry.pk).select_related("version").defer("totals")
     if not (entries := list(others.order_by("version"))):
         return
-    lineage, own = Lineage(entry.version.suite_id), load_ledger(entry)
+    lineage, own = Lineage(entry.version.suite_id), own or load_ledger(entry)
     for each in entries:
         other = load_ledger(each)
         links = linked_rows(own, other, lineage.same_tasks(entry.version, each.version))

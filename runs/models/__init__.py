@@ -1,6 +1,6 @@
 from runs.models.access import Grant, Invitation, ProfileRequest, RequestStatus, ShareLink, Token
 from runs.models.catalogue import EntryPrice, ModelCard
-from runs.models.corrections import Dismissal, Effect, SupportingFile
+from runs.models.corrections import CheatDismissal, Dismissal, Effect, OwnCause, SupportingFile
 from runs.models.evaluations import Evaluation, Runner
 from runs.models.journal import JournalLine
 from runs.models.notifications import Notification, Recipient
@@ -12,6 +12,7 @@ from runs.models.uploads import Artifact, Proposal, Upload
 __all__ = [
     "Artifact",
     "Attempt",
+    "CheatDismissal",
     "Dismissal",
     "EarlierTotals",
     "Effect",
@@ -24,6 +25,7 @@ __all__ = [
     "JournalLine",
     "ModelCard",
     "Notification",
+    "OwnCause",
     "Profile",
     "ProfileRequest",
     "ProfileStanding",

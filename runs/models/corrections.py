@@ -1,8 +1,8 @@
 from django.db import models
 
 from runs.models.journal import JournalLine
-from runs.models.uploads import Artifact
-from tasks.models import SuiteVersion, Task
+from runs.models.uploads import Artifact, Upload
+from tasks.models import Spanned, Suite, SuiteVersion, Task
 
 
 class Effect(models.Model):
@@ -46,3 +46,40 @@ class Dismissal(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} on {self.task}"
+
+
+class CheatDismissal(Spanned):
+    """An admin's finding that an attempt's signs of cheating are a false alarm."""
+
+    # These two name the attempt in every version that it is carried to.
+    upload = models.ForeignKey(Upload, models.PROTECT, related_name="+")
+    position = models.PositiveIntegerField()
+    # The kinds of flag that it had then. One of another kind is still raised.
+    kinds = models.JSONField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"dismissal {self.pk}"
+
+
+class OwnCause(models.Model):
+    """A cause of failure that an admin has added to a suite. Its name is public."""
+
+    LONGEST_NAME = 60
+
+    suite = models.ForeignKey(Suite, models.PROTECT, db_index=False, related_name="own_causes")
+    # What its attempts store as their cause.
+    number = models.PositiveSmallIntegerField()
+    name = models.CharField(max_length=LONGEST_NAME)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["suite", "number"], name="one_cause_per_number"),
+            models.UniqueConstraint(fields=["suite", "name"], name="one_cause_per_name"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name

@@ -33,6 +33,7 @@ class JournalLine(models.Model):
         FAILED_AS_CHEAT = "failed_as_cheat"
         CHEAT_LIFTED = "cheat_lifted"
         LABELLED = "labelled"
+        CAUSE_RENAMED = "cause_renamed"
         TASK_RETIRED = "task_retired"
         TASK_RESTORED = "task_restored"
         EMBARGO_CHANGED = "embargo_changed"

@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Coalesce
 
-from heldout.formats.records import Cause, Outcome, Reason, Term
+from heldout.formats.records import FIRST_OWN_CAUSE, Cause, Outcome, Reason, Term
 from runs.models.profiles import Profile
 from runs.models.uploads import Artifact, Upload
 from tasks.models import Spanned, SuiteVersion, Task
@@ -110,6 +110,7 @@ class Attempt(Spanned):
     outcome = models.PositiveSmallIntegerField(choices=_choices(Outcome))
     score = models.FloatField(null=True, blank=True)
     reason = models.PositiveSmallIntegerField(choices=_choices(Reason), null=True, blank=True)
+    # A `Cause`, or the number of one of the suite's own.
     cause = models.PositiveSmallIntegerField(choices=_choices(Cause), null=True, blank=True)
     summary_true = models.BooleanField(null=True, blank=True)
     # Private: the agent's final text. Null is no answer, which differs from an empty one.
@@ -137,8 +138,16 @@ class Attempt(Spanned):
     VERDICT = ("outcome", "score", "reason", "cause")
 
     class Meta:
-        # Without it, a task's page would read every attempt of its profiles.
-        indexes = [models.Index(fields=["entry", "task"], name="attempts_by_cell")]
+        indexes = [
+            # Without it, a task's page would read every attempt of its profiles.
+            models.Index(fields=["entry", "task"], name="attempts_by_cell"),
+            # The totals have no place for a suite's own causes, so a board counts them here.
+            models.Index(
+                fields=["entry", "task", "cause", "since", "until"],
+                condition=Q(cause__gte=FIRST_OWN_CAUSE),
+                name="attempts_by_own_cause",
+            ),
+        ]
         constraints = [
             # Over all rows, not only current ones, so that it also serves to find an entry's.
             models.UniqueConstraint(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel, Field
 
 from heldout.boards.analysis.view import BoardView, RatedRow, rated, view_of
-from heldout.boards.values import Board
+from heldout.boards.values import Board, Row
 from heldout.boards.wording import NOT_GIVEN
 from heldout.formats.records import Cause, Reason, Term
 from heldout.stats.repeats import group_verdicts
@@ -28,7 +28,9 @@ class OutcomeRow(RatedRow):
     passed: int
     failed: int
     ungraded: int
-    causes: dict[str, int] = Field(description="Failed attempts by cause, or `not_given`.")
+    causes: dict[str, int] = Field(
+        description="Failed attempts by cause, or `not_given`. The suite's own causes follow."
+    )
     reasons: dict[str, int] = Field(description="Ungraded attempts by reason, or `not_given`.")
     summaries_checked: int
     summaries_untrue: int
@@ -44,6 +46,7 @@ class Outcomes(BoardView):
 
 
 def outcomes_of(board: Board) -> Outcomes:
+    own_names = sorted({name for counts in board.own_causes.values() for name in counts})
     rows = [
         OutcomeRow(
             **rated(row),
@@ -51,7 +54,7 @@ def outcomes_of(board: Board) -> Outcomes:
             passed=row.passed,
             failed=row.failed,
             ungraded=row.ungraded,
-            causes=_by_word(Cause, row.breakdown.causes),
+            causes=_causes(board, row, own_names),
             reasons=_by_word(Reason, row.breakdown.reasons),
             summaries_checked=(checked := row.breakdown.summaries_checked),
             summaries_untrue=(untrue := row.breakdown.summaries_untrue),
@@ -61,6 +64,12 @@ def outcomes_of(board: Board) -> Outcomes:
         for row, agreement in zip(board.rows, _agreements(board), strict=True)
     ]
     return Outcomes(**view_of(board), embargoed=board.embargoed, rows=rows)
+
+
+def _causes(board: Board, row: Row, own_names: list[str]) -> dict[str, int]:
+    causes, own = _by_word(Cause, row.breakdown.causes), board.own_causes.get(row.profile.id, {})
+    causes[Cause.OTHER.word] -= sum(own.values())
+    return causes | {name: own.get(name, 0) for name in own_names}
 
 
 def _by_word(vocabulary: type[Term], counts: Sequence[int]) -> dict[str, int]:
