@@ -29,6 +29,7 @@ from leaderboard.admin.display import (
 from leaderboard.admin.reading_admin import ReadingAdmin
 from leaderboard.admin.site import site
 from leaderboard.boards.preview import preview_for_staff
+from runs.causes import cause_names
 from runs.corrections.redaction import uploads_with_answer
 from runs.models import Attempt, JournalLine, Run, Upload
 
@@ -205,7 +206,7 @@ class AttemptAdmin(ReadingAdmin):
         "state",
         "score",
         "reason",
-        "cause",
+        "its_cause",
         "its_upload",
     )
 
@@ -248,6 +249,10 @@ class AttemptAdmin(ReadingAdmin):
             return badge("Off the board")
         waiting = attempt.matched == AMBIGUOUS
         return badge("Needs a ruling" if waiting else attempt.get_outcome_display().capitalize())
+
+    @admin.display(description="cause")
+    def its_cause(self, attempt: Attempt) -> str:
+        return cause_names(attempt.entry.version.suite_id).get(attempt.cause or 0, NOTHING)
 
     def board(self, attempt: Attempt) -> str:
         return str(attempt.entry.version)

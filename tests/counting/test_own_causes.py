@@ -57,7 +57,7 @@ def test_many_failures_get_a_new_cause_in_one_revision(version):
     assert causes() == {"alpha": {"wrong_result": 2, PAGING: 1}, "beta": {"other": 1, PAGING: 1}}
     assert causes(revision=1) == {"alpha": {"wrong_result": 3}, "beta": {"other": 2}}
     assert PAGING not in Client().get("/api/v1/boards/demo/outcomes?revision=1").text
-    assert "Labelled 2 failed attempts of Model alpha, Model beta with a cause." in history()[0]
+    assert "Labelled 2 failed attempts of Model alpha, beta with a cause." in history()[0]
     assert f"{PAGING} Named by the board’s owner." in texts(page("outcomes/"), "#causes tbody th")
     assert [row[f"causes_{PAGING}"] for row in download("outcomes")] == ["1", "1"]
     assert [(row["outcome"], row["cause"]) for row in download("attempts")[:5]] == [
@@ -147,7 +147,7 @@ def test_it_reaches_other_versions_and_outlasts_what_files_say(version, committe
 def test_it_comes_back_with_a_withdrawn_file(version):
     ingest(ROWS)
     give_cause(version, places(), PAGING, None)
-    correct("withdraw", last_upload().public_id), ingest(ROWS)
+    correct("withdraw", last_upload().public_id), ingest(ROWS, "--republish")
     assert causes() == {"alpha": {PAGING: 3}}
 
 
@@ -169,6 +169,7 @@ def test_a_name_stays_text(version, owner):
     give_cause(version, places(), name, None)
     run_id = places()[0][0]
     private = (f"/runs/{run_id}/", f"/runs/{run_id}/attempts/0/", "/boards/demo/tasks/01/attempts/")
+    private += (f"/admin/runs/attempt/{attempt_at('key-1')}/change/",)
     for address in ("/boards/demo/outcomes/", "/boards/demo/tasks/01/", *private):
         response = owner.get(address)
         assert (name in main_text(response), "<img src=x" in response.text) == (True, False)
