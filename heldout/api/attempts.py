@@ -3,16 +3,17 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import closing, nullcontext
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from heldout.formats.native.fields import native_row
 from heldout.formats.options import Options
-from heldout.suites.file_totals import counted_attempts, lone_checker
-from heldout.suites.manifest import manifest_at
-from heldout.suites.terms import SuiteTerms
+from heldout.suites.file_totals import counted_attempts, lone_checker, terms_at
+from heldout.traces.spool import TraceSpool
+from heldout.traces.writing import described
 
 __all__ = ["Attempt", "ResultWarning", "read"]
 
@@ -64,6 +65,8 @@ class Attempt:
     cache_write_tokens: int | None
     agent_digest: str | None
     runner_conditions: int | None
+    # Only with `traces=True`: the steps, the grader's output and the rest, as in docs/traces.md.
+    trace: dict[str, Any] | None = field(default=None, repr=False, hash=False)
 
 
 def read(
@@ -74,6 +77,7 @@ def read(
     scorer: str = "",
     scale: float | str = "",
     columns: Columns | None = None,
+    traces: bool = False,
 ) -> Iterator[Attempt]:
     """Yields the attempts in a result file, one at a time.
 
@@ -87,6 +91,7 @@ def read(
         scorer: The scorer that counts, where a file has several.
         scale: The highest score, if it is not 1. Or the range, such as "1..5".
         columns: A table's column for each field, such as {"outcome": "Did it work"}.
+        traces: Whether each attempt comes with its `trace`, which is slower.
 
     Raises:
         Refused: The file has faults. It is raised at the end of the file, to list them all.
@@ -94,16 +99,16 @@ def read(
     Of two attempts with the same ID, only the first is yielded. Whatever `heldout check` would
     warn of comes as a `ResultWarning`.
     """
-    terms = (
-        SuiteTerms(is_known=False) if suite is None else SuiteTerms.of_manifest(manifest_at(suite))
-    )
     options = reading_options(task, scorer, scale, columns).for_path(Path(path))
-    checker = lone_checker(os.fspath(path), terms, options)
+    checker = lone_checker(os.fspath(path), terms_at(suite), options)
     checker.reading.transcripts = True
-    for _, record in counted_attempts(checker, Path(path)):
-        record.answer = record.final_answer if record.answer is None else record.answer
-        row = native_row(record)
-        yield Attempt(*map(row.__getitem__, Attempt.__match_args__))
+    with closing(TraceSpool()) if traces else nullcontext() as spool:
+        checker.reading.traces = spool
+        for _, record in counted_attempts(checker, Path(path)):
+            record.answer = record.final_answer if record.answer is None else record.answer
+            row = native_row(record)
+            row["trace"] = described(spool.trace(record.trace)) if spool and record.trace else None
+            yield Attempt(*map(row.__getitem__, Attempt.__match_args__))
     warn_caller(checker.reading.warnings)
 
 

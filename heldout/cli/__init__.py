@@ -11,6 +11,7 @@ from heldout.cli.cache import cache
 from heldout.cli.check import check
 from heldout.cli.compare import compare
 from heldout.cli.convert import convert
+from heldout.cli.failures import failures
 from heldout.cli.run import run
 from heldout.cli.runner import runner
 from heldout.cli.submit import submit
@@ -21,7 +22,7 @@ from heldout.formats.options import storable
 
 JOBS = {
     "Try it": ("demo",),
-    "Read result files, with no site": ("check", "trace", "compare", "convert"),
+    "Read result files, with no site": ("check", "failures", "trace", "compare", "convert"),
     "Make and run a suite": ("suite", "run", "runner", "cache"),
     "Publish results": ("ingest", "submit", "request", "profile", "model", "correct"),
     "Show the boards": ("serve", "build", "export"),
@@ -77,7 +78,7 @@ def _drop_unwritten_output() -> None:
 @click.group(
     "heldout",
     cls=Heldout,
-    commands=[cache, check, compare, convert, run, runner, submit, trace],
+    commands=[cache, check, compare, convert, failures, run, runner, submit, trace],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="`heldout COMMAND --help` lists a command's options. Other commands, such as migrate "
     "and createsuperuser, go to Django: see `heldout help`.",

@@ -1,14 +1,16 @@
-"""`heldout trace`: what an agent did at one task, with no server and no database."""
+"""`heldout trace`: what an agent did, with no server and no database."""
 
 import json
 from contextlib import closing
 from pathlib import Path
+from textwrap import indent
 from typing import Any
 
 import click
 
 from heldout import formats
 from heldout.cli import common
+from heldout.failures.search import first_match
 from heldout.faults import Refused, first_of, quoted
 from heldout.formats.converting import local_reading
 from heldout.formats.options import Options
@@ -16,30 +18,46 @@ from heldout.formats.records import Outcome, Record
 from heldout.formats.task_keys import KeyMatcher
 from heldout.suites.manifest import Rules
 from heldout.traces.model import Trace
-from heldout.traces.spool import TraceSpool, unpacked
+from heldout.traces.spool import TraceSpool
 from heldout.traces.steps import trace_of
-from heldout.traces.writing import as_atif, printed
+from heldout.traces.writing import described, printed
 
 SHOWN_KEYS = 10
 
 
 @click.command()
 @common.artifact_argument
-@click.option("--task", "key", required=True, metavar="KEY", help="The task.")
+@click.option("--task", "key", default="", metavar="KEY", help="Only this task.")
 @click.option("--profile", default="", metavar="NAME", help="Only this profile or configuration.")
+@click.option(
+    "--search",
+    "words",
+    default="",
+    metavar="TEXT",
+    help="Only attempts with this in the grader's output, a reply or a tool call.",
+)
 @common.score_options
 @click.option(
     "--json", "as_json", is_flag=True, help="Print a list with an object for each attempt."
 )
-def trace(path: Path, key: str, profile: str, as_json: bool, **given: Any) -> None:
-    """Print what the agent said and did in each attempt at a task."""
+def trace(path: Path, key: str, profile: str, words: str, as_json: bool, **given: Any) -> None:
+    """Print what the agent said and did in each attempt."""
     with closing(TraceSpool()) as spool:
         records = _attempts_at(path, key, profile, Options(**given), spool)
         if not any(record.trace for record in records):
             common.warn(f"{click.format_filename(path)} holds no trace of these attempts.")
+        if words:
+            records = [it for it in records if first_match(_trace_of(it, spool), words)]
+            if not records:
+                common.warn(f"No attempt has {quoted(words)}.")
         attempts = ((record, _trace_of(record, spool)) for record in records)
         if as_json:
-            click.echo(json.dumps([_described(*attempt) for attempt in attempts], indent=2))
+            # One at a time, since a whole file's traces may not fit in memory.
+            click.echo("[", nl=False)
+            for number, attempt in enumerate(attempts):
+                text = indent(json.dumps(_described(*attempt), indent=2), "  ")
+                click.echo("," * bool(number) + "\n" + text, nl=False)
+            click.echo("\n]" if records else "]")
         else:
             for number, (record, found) in enumerate(attempts):
                 click.echo("\n" * bool(number) + printed(_heading(record), found))
@@ -56,20 +74,21 @@ def _attempts_at(
         reading.transcripts, reading.traces = True, spool
         for record in formats.read(path, reading):
             keys[record.task] = None
-            if matcher.match(record.task):
+            if not key or matcher.match(record.task):
                 found.setdefault((record.configuration.name, record.id or len(found)), record)
-    if not found:
+    if key and not found:
         known = first_of(map(quoted, keys), SHOWN_KEYS)
         raise Refused(f"{reading.name} has no attempt at the task {quoted(key)}. It has {known}.")
     names = dict.fromkeys(record.configuration.name for record in found.values())
     if profile and profile not in names:
         known = first_of(map(quoted, names), SHOWN_KEYS)
-        raise Refused(f"{quoted(profile)} has no attempt at this task. These have: {known}.")
+        where = "at this task" if key else f"in {reading.name}"
+        raise Refused(f"{quoted(profile)} has no attempt {where}. These have: {known}.")
     return [record for record in found.values() if profile in ("", record.configuration.name)]
 
 
 def _trace_of(record: Record, spool: TraceSpool) -> Trace:
-    found = unpacked(spool.read(record.trace)) if record.trace else trace_of([])
+    found = spool.trace(record.trace) if record.trace else trace_of([])
     given = (record.answer, found["answer"], record.final_answer)
     found["answer"] = next((answer for answer in given if answer is not None), None)
     return found
@@ -87,8 +106,7 @@ def _described(record: Record, found: Trace) -> dict[str, Any]:
         "attempt": record.attempt,
         "outcome": _outcome(record).word,
         "score": record.score,
-        **found,
-        "steps": list(map(as_atif, found["steps"])),
+        **described(found),
     }
 
 

@@ -1,5 +1,6 @@
 """One result file by itself: the attempts that an empty board would take, and their totals."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from heldout.formats.reading import Progress, Reading, no_progress
 from heldout.formats.records import Outcome, Record
 from heldout.suites.attribution import Attribution
 from heldout.suites.checker import AttemptResult, FileChecker, ProfileChecker
+from heldout.suites.manifest import manifest_at
 from heldout.suites.terms import SuiteTerms
 
 SUMMED = ("input_tokens", "output_tokens", "total_tokens", "cost_usd")
@@ -42,6 +44,12 @@ class FileTotals:
 
     def count(self, outcomes: Iterable[Outcome] = Outcome) -> int:
         return sum(counts[outcome] for outcome in outcomes for counts in self.outcomes.values())
+
+
+def terms_at(manifest: str | os.PathLike[str] | None) -> SuiteTerms:
+    if manifest is None:
+        return SuiteTerms(is_known=False)
+    return SuiteTerms.of_manifest(manifest_at(manifest))
 
 
 def check_file(

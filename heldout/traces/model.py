@@ -65,6 +65,18 @@ class ContextUse(TypedDict):
     opened: bool | None
 
 
+class Ending(TypedDict, total=False):
+    """What the harness noted of how an attempt went wrong."""
+
+    trap: str
+    # Such as "time" or "turns".
+    limit: str
+    # What broke off the attempt.
+    error: str
+    # The agent's mistake in words, and then the same in general.
+    faults: list[str]
+
+
 class Trace(TypedDict):
     """None is "not recorded"."""
 
@@ -76,6 +88,7 @@ class Trace(TypedDict):
     grader_output: str | None
     changes: Changes | None
     context_use: NotRequired[ContextUse]
+    ending: NotRequired[Ending]
 
 
 def prompt_of(trace: Trace) -> str | None:

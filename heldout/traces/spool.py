@@ -34,5 +34,8 @@ class TraceSpool:
         self._file.seek(place.offset)
         return self._file.read(place.size)
 
+    def trace(self, place: Spooled) -> Trace:
+        return unpacked(self.read(place))
+
     def close(self) -> None:
         self._file.close()

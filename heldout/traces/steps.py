@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from heldout.traces.model import (
     Changes,
+    Ending,
     Metrics,
     ToolCall,
     ToolResult,
@@ -34,14 +35,23 @@ def trace_of(
     expected: object = None,
     grader_output: object = None,
     changes: Changes | None = None,
+    ending: Ending | None = None,
 ) -> Trace:
-    return Trace(
+    trace = Trace(
         steps=steps,
         answer=None if answer is None else as_text(answer),
         expected=as_text(expected) or None,
         grader_output=as_text(grader_output) or None,
         changes=changes,
     )
+    if ending:
+        trace["ending"] = ending
+    return trace
+
+
+def noted(**given: object) -> Ending:
+    """An ending from a file's own values, of which most are empty."""
+    return cast(Ending, {name: as_text(value) for name, value in given.items() if value})
 
 
 def last_reply(steps: list[TraceStep]) -> str | None:
@@ -66,7 +76,9 @@ def steps_of(messages: Iterable[dict[str, Any]]) -> list[TraceStep]:
 
     for message in messages:
         content, error = message.get("content"), message.get("error")
-        if message.get("role") in ("tool", "function"):
+        # R's vitals gives a result no role.
+        role = message.get("role") or ("tool_call_id" in message and "tool")
+        if role in ("tool", "function"):
             said = text_of(content) or table(error).get("message")
             add_result(message.get("tool_call_id", message.get("id")), said, error)
             continue

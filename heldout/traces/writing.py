@@ -15,7 +15,10 @@ _AGENT_ONLY = ("reasoning_content", "tool_calls", "metrics")
 
 
 def printed(heading: str, trace: Trace) -> str:
-    text = "\n".join([f"== {heading}", *_lines(trace)]).replace("\r\n", "\n")
+    return without_controls("\n".join([f"== {heading}", *_lines(trace)]).replace("\r\n", "\n"))
+
+
+def without_controls(text: str) -> str:
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -52,6 +55,11 @@ def _changes(changes: Changes) -> Iterator[str]:
         )
     if changes["diff"]:
         yield changes["diff"]
+
+
+def described(trace: Trace) -> dict[str, Any]:
+    """For programs."""
+    return {**trace, "steps": list(map(as_atif, trace["steps"]))}
 
 
 def as_atif(step: TraceStep) -> dict[str, Any]:

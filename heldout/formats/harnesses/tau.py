@@ -5,8 +5,9 @@ from typing import Annotated
 from pydantic import Field
 
 from heldout.formats.harnesses.shapes import Count, Fold, Label, Maybe, Shape
+from heldout.formats.harnesses.tau_faults import ending_of
 from heldout.formats.records import Outcome, Reason, Record
-from heldout.traces.model import Trace, tables
+from heldout.traces.model import Trace, table, tables
 from heldout.traces.steps import last_reply, steps_of, trace_of
 
 _TOLERANCE = 1e-6
@@ -50,7 +51,7 @@ class Messages(Fold):
             self.output_tokens = (self.output_tokens or 0) + item.usage.completion_tokens
 
 
-def tau_trace(messages: object, grading: object) -> Trace:
+def tau_trace(messages: object, grading: object, stop: str | None = None) -> Trace:
     """A message that holds several results is taken apart."""
     single = (
         each
@@ -58,7 +59,8 @@ def tau_trace(messages: object, grading: object) -> Trace:
         for each in tables(message.get("tool_messages")) or [message]
     )
     steps = steps_of(single)
-    return trace_of(steps, answer=last_reply(steps), grader_output=grading or None)
+    ending = ending_of(steps, table(grading), stop)
+    return trace_of(steps, answer=last_reply(steps), grader_output=grading or None, ending=ending)
 
 
 def grade(record: Record, reward: float | None) -> None:

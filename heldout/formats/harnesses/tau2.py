@@ -190,7 +190,8 @@ def _record(place: str, simulation: Simulation, reading: Reading) -> Record:
         finished_at=simulation.end_time,
     )
     if isinstance(simulation, TracedSimulation) and (said := simulation.raw["messages"]):
-        reading.attach(record, tau_trace(said, simulation.raw["reward_info"]))
+        grading, stop = simulation.raw["reward_info"], simulation.termination_reason
+        reading.attach(record, tau_trace(said, grading, stop))
     if simulation.termination_reason == "infrastructure_error":
         record.outcome, record.reason = Outcome.UNGRADED, Reason.INFRASTRUCTURE
     else:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 from pydantic import StrictBool
 
@@ -21,6 +22,8 @@ from heldout.formats.json_text import keys_of, sketch
 from heldout.formats.reading import Reading
 from heldout.formats.records import Cause, Configuration, Reason, Record
 from heldout.formats.sources import Source
+from heldout.traces.model import Trace, as_text, table
+from heldout.traces.steps import noted, trace_of
 
 _METADATA = "run_metadata.json"
 # The metadata of a trial that is sent without its run's results is two folders up.
@@ -47,6 +50,7 @@ class Trial(Shape):
     trial_name: Label = None
     is_resolved: StrictBool | None
     failure_mode: Label = None
+    parser_results: Any = None
     total_input_tokens: Count = None
     total_output_tokens: Count = None
     agent_started_at: Timestamp = None
@@ -88,20 +92,20 @@ def read(source: Source, reading: Reading) -> Iterator[Record]:
     if _is_run(source):
         document = JsonFile(source, reading, Totals)
         rows = document.rows(["results"], Trial, "trial")
-        records = [_record(place, trial, metadata) for place, trial in rows]
+        records = [_record(place, trial, metadata, reading) for place, trial in rows]
         if records and (accuracy := document.header.accuracy) is not None:
             compare_headline(reading, records, accuracy, why_headline_differs(records, accuracy))
     else:
         records = []
         with unless_half_written(source, reading):
-            records.append(_record("trial 1", load(source, Trial), metadata))
+            records.append(_record("trial 1", load(source, Trial), metadata, reading))
     warn_of_oracle(reading, records)
     return finish_run(records)
 
 
-def _record(place: str, trial: Trial, metadata: Metadata) -> Record:
+def _record(place: str, trial: Trial, metadata: Metadata, reading: Reading) -> Record:
     named = _REPEAT_AND_RUN.search(trial.trial_name or "")
-    return Record(
+    record = Record(
         place,
         trial.task_id,
         metadata.described,
@@ -116,6 +120,18 @@ def _record(place: str, trial: Trial, metadata: Metadata) -> Record:
         wall_seconds=seconds_between(trial.agent_started_at, trial.agent_ended_at),
         finished_at=trial.trial_ended_at,
     )
+    if reading.traces:
+        record.trace = reading.keep(_trace(trial))
+    return record
+
+
+def _trace(trial: Trial) -> Trace | None:
+    """Only how each test went, and what broke off the trial. The agent's steps are elsewhere."""
+    lines = [f"{as_text(it).upper()} {name}" for name, it in table(trial.parser_results).items()]
+    mode = None if trial.failure_mode in ("unset", "none") else trial.failure_mode
+    lines += [f"Failure mode: {mode}"] if mode else []
+    ending = noted(limit="time") if mode == "agent_timeout" else noted(error=mode)
+    return trace_of([], grader_output="\n".join(lines), ending=ending) if lines else None
 
 
 FORMATS = [

@@ -137,6 +137,11 @@ def gist(text: str) -> int | None:
     return _Reading(text).gist()
 
 
+def last_value(text: str) -> str | None:
+    """The number, or else the ID, that a text ends on."""
+    return _Reading(text).last_value()
+
+
 class _Reading:
     """What a reply says, as far as that does not depend on the task's answers."""
 
@@ -203,13 +208,18 @@ class _Reading:
         ending = list(numbers_in(text[start:], self._language)) if start else []
         return next(reversed(ending or self.numbers), None)
 
-    def gist(self) -> int | None:
+    def _essence(self) -> str | None:
         if last := self._last_number():
             digits = f"{last.value:f}"
-            essence = digits.rstrip("0") if "." in digits else f"{digits}."
-        else:
-            named = [it[0] for it in ids_in(self.text) if re.search(r"[^\W\d]", it[0])]
-            essence = named[-1] if named else " ".join(self.text.casefold().split())
+            return digits.rstrip("0") if "." in digits else f"{digits}."
+        named = [it[0] for it in ids_in(self.text) if re.search(r"[^\W\d]", it[0])]
+        return named[-1] if named else None
+
+    def last_value(self) -> str | None:
+        return (self._essence() or "").removesuffix(".") or None
+
+    def gist(self) -> int | None:
+        essence = self._essence() or " ".join(self.text.casefold().split())
         # Six bytes, which a float holds exactly.
         return int.from_bytes(hashlib.sha256(essence.encode()).digest()[:6]) if essence else None
 

@@ -45,6 +45,7 @@ class Timing(Shape):
 
 class Raised(Shape):
     exception_type: Label = None
+    exception_message: Any = None
 
 
 class Step(Shape):

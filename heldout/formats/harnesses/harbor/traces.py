@@ -10,7 +10,7 @@ from heldout.formats.harnesses.documents import load
 from heldout.formats.harnesses.shapes import Count, Label, Shape
 from heldout.formats.sources import Source, Unreadable
 from heldout.traces.model import Trace
-from heldout.traces.steps import last_reply, steps_of, trace_of, with_subagents
+from heldout.traces.steps import last_reply, noted, steps_of, trace_of, with_subagents
 
 _MOST_PARTS = 1000
 
@@ -47,7 +47,7 @@ def _folders(stages: list[str]) -> list[str]:
     return [".", *(f"steps/{name}" for name in stages)]
 
 
-def trial_trace(trial: Source, agent: str | None, stages: list[str]) -> Trace | None:
+def trial_trace(trial: Source, agent: str | None, stages: list[str], error: str) -> Trace | None:
     """Its ATIF trajectory, or else the agent's text log."""
     messages: list[dict[str, Any]] = []
     verdicts: list[str] = []
@@ -60,9 +60,12 @@ def trial_trace(trial: Source, agent: str | None, stages: list[str]) -> Trace | 
             answer = last_reply(steps_of(s for p in parts for s in with_subagents(p.steps, None)))
         messages += own or [{"content": log} for log in _logs(trial, f"{folder}/agent", agent)]
         verdicts += filter(None, [text_beside(trial, f"{folder}/verifier/test-stdout.txt")])
-    if not messages and not verdicts:
+    if not (messages or verdicts or error):
         return None
-    return trace_of(steps_of(messages), answer=answer, grader_output="\n".join(verdicts))
+    said = "\n".join(filter(None, [*verdicts, error]))
+    return trace_of(
+        steps_of(messages), answer=answer, grader_output=said, ending=noted(error=error)
+    )
 
 
 def _trajectory(trial: Source, folder: str) -> Iterator[Trajectory]:

@@ -13,6 +13,7 @@ from heldout.formats.harnesses.runs import refined, set_score
 from heldout.formats.reading import Reading
 from heldout.formats.records import MAX_MEASURE, Cause, Configuration, Outcome, Reason, Record
 from heldout.formats.sources import Source, Unreadable
+from heldout.traces.model import as_text
 
 Number = TypeVar("Number", int, float)
 REWARDS = "verifier_result.rewards"
@@ -78,7 +79,7 @@ def attempt_of(trial: Trial, source: Source, reading: Reading, listed_at: str = 
     if not listed_at and record.input_tokens and record.cached_tokens is not None:
         record.cache_write_tokens = _sum(cache_writes(source, trial.stages))
     wants_trace = reading.transcripts and not listed_at
-    if wants_trace and (trace := trial_trace(source, agent.name, trial.stages)):
+    if wants_trace and (trace := trial_trace(source, agent.name, trial.stages, _error(trial))):
         reading.attach(record, trace)
     names = (agent.name, (agent.model_info or Model()).name, trial.source or "adhoc")
     return Attempt(
@@ -93,6 +94,11 @@ def attempt_of(trial: Trial, source: Source, reading: Reading, listed_at: str = 
         trial.settings.trials_dir,
         _agent(trial),
     )
+
+
+def _error(trial: Trial) -> str:
+    raised = (part.exception_info for part in trial.parts if part.exception_info)
+    return "\n".join(f"{it.exception_type}: {as_text(it.exception_message)}" for it in raised)
 
 
 def last_part(path: str) -> str:

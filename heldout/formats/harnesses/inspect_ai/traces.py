@@ -10,7 +10,7 @@ from heldout.formats.harnesses.shapes import Label, Maybe, Shape, WithTranscript
 from heldout.traces.context_use import context_use_in
 from heldout.traces.model import Changes, Trace, as_text, table, tables
 from heldout.traces.native import changes_of
-from heldout.traces.steps import steps_of, text_of, trace_of
+from heldout.traces.steps import noted, steps_of, text_of, trace_of
 
 _ATTACHMENT = "attachment://"
 
@@ -65,6 +65,11 @@ def sample_trace(sample: TracedSample) -> Trace:
             answer=own.get("answer"),
             grader_output=own.get("explanation"),
             changes=_changes(own["metadata"]),
+            ending=noted(
+                trap=own["metadata"].get("trap"),
+                limit=own["metadata"].get("limit"),
+                error=own["metadata"].get("damage"),
+            ),
         )
         if use := context_use_in(own["metadata"]):
             trace["context_use"] = use
@@ -80,6 +85,9 @@ def sample_trace(sample: TracedSample) -> Trace:
         answer=_completion(table(raw["output"])),
         expected=raw["target"] or None,
         grader_output="\n\n".join(said),
+        ending=noted(
+            limit=sample.limit and sample.limit.type, error=sample.error and sample.error.message
+        ),
     )
 
 
@@ -110,11 +118,11 @@ def _usage(spent: Spent | None) -> dict[str, float]:
     return {**dict(zip(names, counts, strict=True)), "cost_usd": spent.cost}
 
 
-def _changes(noted: dict[str, Any]) -> Changes | None:
+def _changes(recorded: dict[str, Any]) -> Changes | None:
     records = [
         table(kinds) | {"service": service, "collection": collection}
-        for service, collections in table(noted.get("changes")).items()
+        for service, collections in table(recorded.get("changes")).items()
         for collection, kinds in table(collections).items()
     ]
     # An attempt that never reached its grader has no diff, and what it changed is unknown.
-    return changes_of(noted.get("diff"), records or None)
+    return changes_of(recorded.get("diff"), records or None)
