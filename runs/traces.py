@@ -10,6 +10,8 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from heldout import formats
+from heldout.failures.search import searched_text
+from heldout.failures.symptoms import symptoms_in
 from heldout.faults import Refused
 from heldout.formats.options import Options
 from heldout.formats.records import Configuration
@@ -20,18 +22,19 @@ from heldout.traces.spool import Spooled, TraceSpool, unpacked
 from runs.artifacts.storage import ArtifactGone, local_copy
 from runs.ledger.earlier_releases import recover_holdings
 from runs.ledger.loading import entries_held_by, load_ledger
-from runs.models import Artifact, Run, StoredTrace, TraceIndex, Upload
+from runs.models import Artifact, Run, StoredTrace, TraceDigest, TraceIndex, Upload
 from runs.profiles.registry import published_attribution
 
 # A run's ID and a position in it.
 AttemptPlace = tuple[int, int]
-# Raise it when a release reads traces or finds signs in another way.
-LAYOUT = 3
+# Raise it when a release reads traces, or finds signs or symptoms, in another way.
+LAYOUT = 4
 ANSWER_LENGTH = 2000
 # Written in one transaction, so that other writers never wait long.
 BATCH_BYTES = 2**22
 # A profile, a task's key, and then the attempt's ID, or else its number among those with none.
 Identity = tuple[str, str, str | int]
+Copy = tuple[StoredTrace, TraceDigest]
 
 
 def traces_of(runs: QuerySet[Run]) -> QuerySet[StoredTrace]:
@@ -39,6 +42,11 @@ def traces_of(runs: QuerySet[Run]) -> QuerySet[StoredTrace]:
     for upload in _uploads_holding(runs):
         index_traces(upload)
     return StoredTrace.objects.filter(run__in=runs).order_by("-upload")
+
+
+def digests_of(runs: QuerySet[Run]) -> QuerySet[TraceDigest]:
+    """In the order of `traces_of`."""
+    return TraceDigest.objects.filter(trace__in=traces_of(runs)).order_by("-trace__upload")
 
 
 def stored_trace(run: Run, position: int) -> StoredTrace | None:
@@ -75,20 +83,20 @@ def index_traces(upload: Upload) -> None:
         return
     with suppress(ArtifactGone), closing(TraceSpool()) as spool:
         batch, size = [], 0
-        for stored in _stored_traces(upload, spool):
-            batch.append(stored)
-            if (size := size + len(stored.content) + 1000) > BATCH_BYTES:
+        for stored, digest in _stored_traces(upload, spool):
+            batch.append((stored, digest))
+            if (size := size + len(stored.content) + len(digest.words) + 1000) > BATCH_BYTES:
                 _write(upload, batch)
                 batch, size = [], 0
         _write(upload, batch, signature)
 
 
-def _stored_traces(upload: Upload, spool: TraceSpool) -> Iterator[StoredTrace]:
+def _stored_traces(upload: Upload, spool: TraceSpool) -> Iterator[Copy]:
     in_file = _traces_in_file(upload, spool)
     for identity, run, position in _attempts_of(upload, in_file) if any(in_file.values()) else ():
         if place := in_file.get(identity):
             trace = unpacked(content := spool.read(place))
-            yield StoredTrace(
+            stored = StoredTrace(
                 upload=upload,
                 run_id=run,
                 position=position,
@@ -97,6 +105,7 @@ def _stored_traces(upload: Upload, spool: TraceSpool) -> Iterator[StoredTrace]:
                 context_use=trace.get("context_use"),
                 content=content,
             )
+            yield stored, TraceDigest(symptoms=symptoms_in(trace), words=searched_text(trace))
 
 
 def _traces_in_file(upload: Upload, spool: TraceSpool) -> dict[Identity, Spooled | None]:
@@ -160,15 +169,23 @@ def _identity(
 
 
 @transaction.atomic
-def _write(upload: Upload, batch: list[StoredTrace], signature: str = "") -> None:
+def _write(upload: Upload, batch: list[Copy], signature: str = "") -> None:
     # Locked, so that a purge either comes first or finds these rows.
     if Artifact.objects.select_for_update(no_key=True).get(pk=upload.artifact_id).purged_at:
         raise ArtifactGone("")
     StoredTrace.objects.bulk_create(
-        batch,
+        [stored for stored, _ in batch],
         update_conflicts=True,
         unique_fields=["run", "position", "upload"],
         update_fields=["answer", "signs", "context_use", "content"],
+    )
+    for stored, digest in batch:
+        digest.trace = stored
+    TraceDigest.objects.bulk_create(
+        [digest for _, digest in batch],
+        update_conflicts=True,
+        unique_fields=["trace"],
+        update_fields=["symptoms", "words"],
     )
     if signature:
         TraceIndex.objects.update_or_create(upload=upload, defaults={"signature": signature})

@@ -46,7 +46,7 @@ _SAYS_NOTHING = re.compile(
 _PARTICULARS = re.compile(
     r"""
       \b[a-z]+://[^\s'"<>]+                             # an address
-    | (?<![\w.~\\/-])[\w.~-]*(?::\\)?(?:[\\/]+[\w.~@+-]+)+/?  # a path
+    | (?<![\w.~\\/-])(?:[A-Z]:|[\w.~-]*)(?:[\\/]+[\w.~@+-]+)+/?  # a path
     | \b[\w-]+\.[a-z]{1,4}\b(?![.(]\w)                  # a file's name
     | \b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b   # a UUID
     | \b[a-z]{2,5}_(?=[a-z]*[A-Z])[A-Za-z]{8,}\b        # an ID with no digit

@@ -90,7 +90,7 @@ def _in_trace(trace: Trace) -> Iterator[tuple[Kind, str]]:
         is_number = as_number(trace["expected"].strip()[:SHORT_REPLY]) is not None
         yield from _in_answer(trace["answer"], is_number)
     elif reply and len(reply) <= SHORT_REPLY:
-        yield Kind.REPLY, f"Ended with the reply “{reply}”"
+        yield Kind.REPLY, f"Ended with the reply “{reply.rstrip('.') or reply}”"
 
 
 def _last_tool_error(trace: Trace) -> str | None:
@@ -147,7 +147,7 @@ def as_ungraded(symptoms: Symptoms, reason: int | None, is_held: bool = False) -
     if reason and reason != Reason.OTHER:
         said += f", {REASONS[Reason(reason).word][0]}"
     kinds = (Kind.LIMIT, Kind.ERROR, Kind.LIKE_ERROR, Kind.COMPLAINT, Kind.LIKE_COMPLAINT)
-    found = {
+    found: Symptoms = {
         kind: f"{said}: {symptoms[kind].removeprefix('The grader said: ')}"
         for kind in kinds
         if kind in symptoms

@@ -4,25 +4,25 @@ from collections import Counter
 
 from django.contrib.auth.models import User
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from heldout.boards.analysis.quality import FINDINGS, FLAKY, TaskQuality
-from heldout.boards.refusals import NotShown
 from heldout.stats.items import FEWEST_PROFILES
 from leaderboard.actions.browser import Link, menu, menus
 from leaderboard.actions.grading_actions import VERSION_CORRECTIONS
 from leaderboard.actions.task_actions import TASK_CORRECTIONS
+from leaderboard.attempts.scope import owners_version
 from leaderboard.boards.links import board_url
-from leaderboard.boards.selection import Selection, resolve, suite_state
+from leaderboard.boards.selection import Selection
 from leaderboard.diagnostics.task_quality import (
     context_reading,
     exposure_of,
     origins_of,
     quality_of,
 )
-from leaderboard.portal.private_pages import is_owner, signed_in
+from leaderboard.portal.private_pages import signed_in
 from tasks.models import SuiteVersion, VersionTask
 
 TASKS_A_PAGE = 100
@@ -40,14 +40,7 @@ ORDER_NAMES = {"doubtful": "Most doubtful", "telling": "Most telling"}
 @signed_in
 @require_safe
 def quality_page(request: HttpRequest, user: User, slug: str) -> HttpResponse:
-    if not is_owner(user):
-        raise Http404
-    try:
-        version, _, _ = resolve(
-            Selection(slug, request.GET.get("version") or None), suite_state(slug)
-        )
-    except NotShown:
-        raise Http404 from None
+    version = owners_version(request, user, slug)
     tasks = quality_of(version)
     counts = Counter[str](task.finding for task in tasks)
     counts["flaky"] = sum(task.is_flaky for task in tasks)

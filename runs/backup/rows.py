@@ -22,6 +22,7 @@ BATCH_WITH_BYTES = 5
 NOT_KEPT: tuple[str, ...] = (
     "django_session",
     "runs_storedtrace",
+    "runs_tracedigest",
     "runs_traceindex",
     "runs_earliertotals",
 )

@@ -6,7 +6,7 @@ from runs.models.journal import JournalLine
 from runs.models.notifications import Notification, Recipient
 from runs.models.profiles import Profile, ProfileStanding
 from runs.models.results import Attempt, EarlierTotals, Entry, Holding, Redaction, Run
-from runs.models.traces import StoredTrace, TraceIndex
+from runs.models.traces import StoredTrace, TraceDigest, TraceIndex
 from runs.models.uploads import Artifact, Proposal, Upload
 
 __all__ = [
@@ -39,6 +39,7 @@ __all__ = [
     "StoredTrace",
     "SupportingFile",
     "Token",
+    "TraceDigest",
     "TraceIndex",
     "Upload",
 ]

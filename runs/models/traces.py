@@ -44,3 +44,19 @@ class StoredTrace(models.Model):
 
     def __str__(self) -> str:
         return f"trace {self.pk}"
+
+
+class TraceDigest(models.Model):
+    """What grouping and search need of a trace. It is kept apart, so that neither reads traces."""
+
+    trace = models.OneToOneField(
+        StoredTrace, models.CASCADE, primary_key=True, related_name="digest"
+    )
+    symptoms = models.JSONField()
+    words = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"digest of trace {self.pk}"

@@ -74,6 +74,9 @@ PRIVATE = {
     f"{_EVALUATION}/status": ("GET", LOGIN, 200, 404, 200),
     f"{_EVALUATION}/cancel/": ("POST", LOGIN, 302, 404, 404),
     "boards/<slug>/quality/": ("GET", LOGIN, 404, 404, 200),
+    "boards/<slug>/failures/": ("GET", LOGIN, 404, 404, 200),
+    "boards/<slug>/failures/<int:run_id>/<int:position>/": ("GET", LOGIN, 404, 404, 200),
+    "boards/<slug>/search/": ("GET", LOGIN, 404, 404, 200),
     # Anyone but the owner is sent on to the task's public page.
     "boards/<slug>/tasks/<task_id>/attempts/": ("GET", 302, 302, 302, 200),
     "boards/<slug>/tasks/<task_id>/attempts/pair/": ("GET", LOGIN, 404, 404, 200),
@@ -128,6 +131,8 @@ def address_of(route, arguments):
     path = re.sub(r"\(\?P(<\w+>)[^)]*\)", r"\1", route).replace("^", "").replace("$", "")
     if "evaluations/<" in route:
         arguments = arguments | dict.fromkeys(["id", "public_id"], arguments["evaluation"])
+    if "/failures/<" in route:
+        arguments = arguments | {"run_id": arguments["failed_run_id"]}
     is_pair = route.endswith(("<slug>/compare", "/plan"))
     path += "?a=alpha&b=beta" if is_pair else "?" * (route in PUBLIC)
     path += "?against=alpha" * route.endswith("<id>/compare")

@@ -10,7 +10,7 @@ from django.test import Client
 from leaderboard.rendering import page_cache
 from runs.models import JournalLine
 from tests.factories import json_lines, make_profile, make_user, submit
-from tests.routes.planting import markers_in, plant, rows_of
+from tests.routes.planting import MARKER, markers_in, plant, rows_of
 from tests.routes.table import LOGIN, PRIVATE, PUBLIC, ROLES, address_of, admin_routes
 
 pytestmark = pytest.mark.django_db
@@ -68,6 +68,22 @@ def test_private_routes_answer_each_role_as_listed(world, role):
         elif markers_in(response):
             assert "no-store" in response["Cache-Control"], route
     assert answers == expected
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_failures_and_search_show_secrets_to_the_admin_alone(world, role, caplog):
+    client, shown = client_for(role, world), []
+    for route in (each for each in PRIVATE if "/failures/" in each or "/search/" in each):
+        address = address_of(route, world.arguments)
+        for response in (
+            client.get(address, follow=True),
+            client.post(address, {"search": MARKER, "new_cause": "Mine"}, follow=True),
+        ):
+            shown.append(bool(markers_in(response)))
+            assert MARKER not in str(response.redirect_chain)
+    # The list takes no POST, and a search starts empty.
+    assert shown == ([True, False, True, True, False, True] if role == "admin" else [False] * 6)
+    assert MARKER not in caplog.text
 
 
 @pytest.mark.parametrize("role", ROLES)

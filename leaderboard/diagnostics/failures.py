@@ -1,0 +1,79 @@
+"""A version's failures, grouped. Private, and no part of any score."""
+
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+from django.db.models.functions import Right
+
+from heldout.failures.groups import Failures, Tried
+from heldout.failures.symptoms import Symptoms, as_ungraded, symptoms_of_answer, symptoms_of_cause
+from heldout.formats.records import Outcome
+from heldout.suites.answers import AMBIGUOUS
+from leaderboard.diagnostics.cheats import attempts_that_count
+from runs.models import Attempt, Run
+from runs.traces import ANSWER_LENGTH, AttemptPlace, digests_of
+from tasks.models import SuiteVersion, VersionTask
+
+
+@dataclass(frozen=True)
+class VersionFailures:
+    """An attempt's place is its run's ID and its position, and its task is the task's key."""
+
+    found: Failures
+    # Of the attempts that have one.
+    causes: dict[AttemptPlace, int]
+    # By key.
+    task_ids: dict[str, str]
+
+
+def failures_of(version: SuiteVersion) -> VersionFailures:
+    runs, attempts = Run.objects.filter(entry__version=version), attempts_that_count(version)
+    profiles, harnesses, names = dict[int, str](), dict[str, str](), dict[object, str]()
+    described = runs.order_by("upload", "pk").values_list(
+        "pk", "entry__profile", "entry__profile__harness", "upload", "upload__created_at", "label"
+    )
+    for run, profile, harness, upload, sent, label in described:
+        profiles[run], harnesses[profile] = profile, harness
+        names[run] = f"the run “{label}” of upload" if label else "upload"
+        names[run] += f" {upload}, on {sent:%Y-%m-%d}"
+    tasks = list(version.suite.tasks.values_list("pk", "key", "public_id"))
+    keys = {pk: key for pk, key, _ in tasks}
+    symptoms, causes = _symptoms(version, attempts.exclude(outcome=Outcome.PASSED))
+    rows = attempts.order_by("run", "position").values_list("run", "position", "task", "outcome")
+    tried = [
+        Tried((run, at), keys[task], profiles[run], run, outcome, symptoms.get((run, at), {}))
+        for run, at, task, outcome in rows
+    ]
+    task_ids = {key: public_id for _, key, public_id in tasks}
+    return VersionFailures(Failures(tried, harnesses, names), causes, task_ids)
+
+
+def _symptoms(
+    version: SuiteVersion, failures: QuerySet[Attempt]
+) -> tuple[dict[AttemptPlace, Symptoms], dict[AttemptPlace, int]]:
+    digests = digests_of(Run.objects.filter(pk__in=failures.values("run")))
+    traced = {
+        (run, at): found
+        for run, at, found in digests.values_list("trace__run", "trace__position", "symptoms")
+    }
+    posed = VersionTask.objects.filter(version=version).current()
+    answers = dict(posed.values_list("task", "answers"))
+    fields = ("run", "position", "task", "outcome", "cause", "reason", "redacted", "matched")
+    rows = failures.values_list(*fields, "gist", Right("answer", ANSWER_LENGTH))
+    symptoms, causes, by_value = {}, {}, dict[object, Symptoms]()
+    for run, at, task, outcome, cause, reason, is_redacted, matched, gist, answer in rows:
+        found = {} if is_redacted else traced.get((run, at), {})
+        if answer is not None and (matched is not None or not found):
+            named = dict(enumerate(name for name, _ in answers.get(task) or ()))
+            other_key = None if matched is None else named.get(matched)
+            # Parsing a reply is slow, and its gist already says which give the same value.
+            if (value := (gist or answer, other_key)) not in by_value:
+                by_value[value] = symptoms_of_answer(answer, other_key)
+            found = found | by_value[value]
+        if outcome == Outcome.FAILED:
+            symptoms[run, at] = symptoms_of_cause(cause) | found
+        else:
+            symptoms[run, at] = as_ungraded(found, reason, matched == AMBIGUOUS)
+        if cause:
+            causes[run, at] = cause
+    return symptoms, causes
