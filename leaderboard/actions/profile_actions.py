@@ -9,18 +9,22 @@ from django.core.files.uploadedfile import UploadedFile
 from django.db.models import Q
 
 from heldout.credentials import mask_text
-from heldout.faults import Refused, counted, quoted
+from heldout.faults import Refused, counted, first_of, quoted
+from heldout.formats.options import Options
 from heldout.suites.documents import check_document
 from heldout.suites.model_cards import Clearable, ModelSpec, Price, load_models
 from heldout.suites.profiles import ProfileSpec
 from leaderboard.actions.action import Action, Call, Done
 from leaderboard.actions.fields import ActionForm, PrivateReason, PublicReason
 from leaderboard.actions.profile_form import ProfileForm
+from runs.access.grants import is_reviewer
 from runs.corrections.redaction import PUBLIC_PROFILE_FIELDS, redact_profile
 from runs.model_cards import set_models
-from runs.models import ModelCard, Profile, ProfileRequest, ProfileStanding, RequestStatus
+from runs.models import ModelCard, Profile, ProfileRequest, ProfileStanding, RequestStatus, Upload
+from runs.profiles.from_uploads import profiles_to_register
 from runs.profiles.registry import register_profiles, retire_profile, set_owner
 from runs.profiles.requests import decline_profile, grant_profile
+from runs.uploads.submissions import try_again
 
 _CHANGE = ["runs.change_profile"]
 _REQUESTED = Q(status=RequestStatus.REQUESTED)
@@ -95,6 +99,45 @@ copy_as_new = replace(
     # Its form is filled in with the instructions and the private settings.
     rights=[*register.rights, "tasks.view_prompt"],
 )
+
+
+class ConfigurationsForm(ActionForm):
+    names = forms.MultipleChoiceField(label="New profiles", widget=forms.CheckboxSelectMultiple)
+
+    def fit(self, upload: Upload) -> None:
+        self._earlier, self._specs = Options(**upload.options), profiles_to_register(upload)
+        choices = [(name, f"{spec.id}, for “{name}”") for name, spec in self._specs.items()]
+        self.set_choices("names", choices)
+        self.initial = {"names": list(self._specs)}
+
+    def clean(self) -> dict[str, Any]:
+        chosen = {name: self._specs[name].id for name in self.cleaned_data.get("names", ())}
+        return {"options": replace(self._earlier, mapping=self._earlier.mapping | chosen)}
+
+
+@Action(
+    "register",
+    "Register its profiles",
+    effect=[
+        "Registers these as the file describes them, and checks the file again. Its submitter then "
+        "sees the preview, and becomes their owner unless they are staff.",
+        _REGISTERING,
+    ],
+    rights=["runs.add_profile"],
+    allows=lambda user, upload: upload.submitter == user or is_reviewer(user),
+    applies=lambda upload: bool(upload.submitter and profiles_to_register(upload)),
+    form=ConfigurationsForm,
+    tone="primary",
+)
+def register_for_upload(call: Call, upload: Upload, options: Options) -> Done:
+    """Registers each new profile to which `options` map its configuration."""
+    sender = upload.submitter
+    assert sender is not None
+    offered = profiles_to_register(upload).items()
+    specs = [spec for name, spec in offered if options.mapping.get(name) == spec.id]
+    register_profiles(specs, None if sender.is_staff else sender, is_exact=True)
+    checked = try_again(upload, sender, options).upload
+    return Done(f"Registered {first_of((spec.id for spec in specs), 5) or 'nothing new'}.", checked)
 
 
 @Action(

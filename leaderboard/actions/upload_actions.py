@@ -120,6 +120,8 @@ def _verified(done: Verified) -> Done:
 
 class ReplacementForm(PublicReason):
     file = forms.FileField(label="Replacement artifact")
+    scorer = forms.CharField(required=False, help_text="If another one counts than in the upload.")
+    scale = forms.CharField(label="Highest score", required=False, help_text="Such as 10, or 1..5.")
 
 
 @Action(
@@ -135,12 +137,12 @@ class ReplacementForm(PublicReason):
     is_previewed=True,
 )
 def regrade(
-    call: Call, upload: Upload, file: UploadedFile | EvidenceFile, reason: str
+    call: Call, upload: Upload, file: UploadedFile | EvidenceFile, reason: str, **how: str
 ) -> Done | Preview:
     with ExitStack() as cleanup:
         if isinstance(file, UploadedFile):
             path = cleanup.enter_context(saved(file))
-            file = cleanup.enter_context(read_replacement(upload, path))
+            file = cleanup.enter_context(read_replacement(upload, path, **how))
         change = partial(regrade_upload, upload, file, call.actor, reason)
         return correct(call, upload.version, change)
 

@@ -8,11 +8,12 @@ from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest
 from django.template.defaultfilters import filesizeformat
 from django.urls import reverse
+from django.utils.html import format_html
 
 from heldout.boards import notation
 from heldout.faults import counted, first_of
 from heldout.suites.answers import AMBIGUOUS
-from leaderboard.actions import upload_actions, version_actions
+from leaderboard.actions import profile_actions, upload_actions, version_actions
 from leaderboard.actions.action import Action, rows_of
 from leaderboard.actions.attempt_actions import ATTEMPT_CORRECTIONS, task_of
 from leaderboard.admin.display import (
@@ -49,6 +50,7 @@ class UploadAdmin(ReadingAdmin):
     row_actions = (
         upload_actions.approve_upload,
         upload_actions.reject_upload,
+        profile_actions.register_for_upload,
         upload_actions.verify_upload,
         upload_actions.regrade,
         upload_actions.withdraw_upload,
@@ -101,6 +103,8 @@ class UploadAdmin(ReadingAdmin):
 
     @admin.display(description="status", ordering="status")
     def state(self, upload: Upload) -> str:
+        if upload.status == Upload.Status.PUBLISHED and upload.withdrawal_request:
+            return format_html("{} {}", badge(upload.state), badge("Withdrawal asked for"))
         return badge(upload.state)
 
     @admin.display(description="profiles")

@@ -16,7 +16,7 @@ ADVICE = {
         "The file cannot be read as it is",
         "Fix what is listed, and send it again. Each attempt needs a task, and an outcome (passed, "
         "failed or ungraded) or a score from 0 to 1. Leave a measure empty if you do not know it. "
-        "For an option such as --column or --scale, check the same file again.",
+        "Columns, Scorer and the other options below need no new file.",
     ),
     Code.UNKNOWN_TASK: Advice(
         "A task is unknown",

@@ -1,5 +1,6 @@
 """A submitter's uploads: their list, each one's page, and what can be done there."""
 
+from typing import cast
 from uuid import UUID
 
 from django.conf import settings
@@ -14,6 +15,7 @@ from heldout.faults import Refused
 from heldout.ingest.asking import QUESTION
 from leaderboard.actions.action import Call, Done, perform
 from leaderboard.actions.browser import menu, menus
+from leaderboard.actions.profile_actions import register_for_upload
 from leaderboard.actions.upload_actions import UPLOAD_CORRECTIONS, as_download, download
 from leaderboard.boards.links import board_url
 from leaderboard.boards.preview import digest_of, preview_for_submitter
@@ -103,10 +105,16 @@ def retry(request: HttpRequest, user: User, public_id: UUID) -> HttpResponse:
     if not form.is_valid():
         return _status_page(request, upload, form)
     try:
-        received = submissions.try_again(upload, user, form.options())
+        if form.registers():
+            done = perform(register_for_upload, Call(user), upload, options=form.options())
+            assert isinstance(done, Done)
+            messages.success(request, done.message)
+            checked = cast(Upload, done.row)
+        else:
+            checked = submissions.try_again(upload, user, form.options()).upload
     except Refused as refusal:
         return _status_page(request, upload, form, refusal)
-    return redirect("upload", received.upload.public_id)
+    return redirect("upload", checked.public_id)
 
 
 @signed_in

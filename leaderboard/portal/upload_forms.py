@@ -1,5 +1,6 @@
 """The forms that send a file, and that check a stored one again with other options."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,12 +12,20 @@ from django.db.models import QuerySet
 from heldout.faults import Refused
 from heldout.formats.options import SKIP, Options, column_pairs, parse_columns
 from heldout.formats.records import MAX_KEY_LENGTH, MAX_LABEL_LENGTH
+from leaderboard.actions.profile_actions import register_for_upload
+from leaderboard.rendering.browser_words import in_browser_words
 from runs.access.grants import is_reviewer, suites_open_to
 from runs.access.visibility import profiles_hidden_from, profiles_unlisted_for
 from runs.models import Profile, Upload
+from runs.profiles.from_uploads import profiles_to_register
 from tasks.models import SuiteVersion
 
 LABELS = ("run", "task", "scorer", "scale", "columns")
+# How messages name those fields.
+_LABEL_NAMED = re.compile(r"[Rr]un label|Task key|Scorer|Highest score|Columns")
+# The fields whose columns decide which configurations a table holds.
+_NAMING = ("profile", "model", "provider", "harness", "harness_version", "outcome", "score")
+_TABLES = {"csv", "tsv", "xlsx", "markdown", "json", "jsonl"}
 
 
 def versions_open_to(user: User) -> QuerySet[SuiteVersion]:
@@ -69,14 +78,15 @@ class LabelsForm(forms.Form):
         label="Highest score",
         required=False,
         max_length=60,
-        help_text="Like --scale, if scores do not run from 0 to 1: such as 10, or 1..5.",
+        help_text="If scores do not run from 0 to 1: such as 10, or 1..5.",
     )
     columns = forms.CharField(
         required=False,
         max_length=10_000,
         widget=forms.Textarea({"rows": 3, "spellcheck": "false"}),
-        help_text="Like --column, for a table whose column names are not understood: one "
-        "FIELD=NAME on each line, such as task=Case. Repeat outcome=NAME for several models.",
+        help_text="For a table that is misread: one FIELD=NAME on each line, such as task=Case. "
+        "Repeat outcome=NAME for each model's column. With no name, as in model=, the field is "
+        "left unread.",
     )
 
     def clean_scale(self) -> str:
@@ -142,34 +152,82 @@ class SubmitForm(LabelsForm):
 class RetryForm(LabelsForm):
     """Has a choice of profile for each configuration that the upload's file was found to hold."""
 
+    # Other columns may make those choices needless, which the browser cannot tell.
+    use_required_attribute = False
+
     def __init__(self, upload: Upload, user: User, data: Any = None) -> None:
-        self._earlier = Options(**upload.options)
+        self._upload, self._earlier = upload, Options(**upload.options)
         initial = {name: getattr(self._earlier, name) for name in LABELS}
         initial["columns"] = "\n".join(column_pairs(self._earlier.columns))
         super().__init__(data, initial=initial)
+        may_register = register_for_upload.permits(user, upload)
+        self.new_profiles = profiles_to_register(upload) if may_register else {}
         choices = profile_choices(user, "Choose a profile", upload.profile_ids)
         by_name = {found["name"]: found for found in upload.configurations}
         # The file's name for each field's configuration.
         self._names = {f"profile_{index}": name for index, name in enumerate(by_name)}
         for field, name in self._names.items():
-            found = by_name[name]
+            found, new = by_name[name], self.new_profiles.get(name)
             stated = [f"{part} {found[part]}" for part in ("model", "harness") if found[part]]
+            own = [(new.id, f"New profile: {new.id}")] if new else []
+            if name and len(by_name) > 1:
+                own.append((SKIP, "Leave it out"))
             self.fields[field] = forms.ChoiceField(
-                choices=[*choices, (SKIP, "Leave it out")]
-                if name and len(by_name) > 1
-                else choices,
+                choices=[choices[0], *own, *choices[1:]],
                 label=name or "Attempts that name no configuration",
-                initial=found["profile"],
+                initial=new.id if new else found["profile"],
                 help_text=f"The file says: {', '.join(stated)}." if stated else "",
+                error_messages={"required": "Choose a profile."},
             )
+
+    def clean(self) -> dict[str, Any]:
+        if self._renames():
+            for field in self._names:
+                self.errors.pop(field, None)
+        return self.cleaned_data
+
+    def _renames(self) -> bool:
+        """Whether the file will now be read as other configurations than those on the page."""
+        was = self._earlier.columns
+        now = self.cleaned_data.get("columns", was)
+        return any(was.get(field) != now.get(field) for field in _NAMING)
 
     def profile_fields(self) -> list[forms.BoundField]:
         return [self[field] for field in self._names]
 
+    def may_misread_columns(self) -> bool:
+        return self._upload.format in _TABLES and any(self._names.values())
+
+    def labels_may_help(self) -> bool:
+        """Whether what the page says of the upload points at a run label or another option."""
+        upload = self._upload
+        if upload.status == Upload.Status.REJECTED:
+            said = upload.errors
+            if super().has_labels() and not upload.needs_answer:
+                return True
+        elif upload.changes_board:
+            said = [*upload.obstacle, *upload.warnings]
+        else:
+            return not upload.needs_answer
+        return any(_LABEL_NAMED.search(in_browser_words(line)) for line in said)
+
+    def has_labels(self) -> bool:
+        return super().has_labels() or self.labels_may_help()
+
     def options(self) -> Options:
+        labels = self.labels()
+        if self._renames():
+            unnamed = (field for field, name in self._names.items() if not name)
+            profile = self.cleaned_data.get(next(unnamed, ""), self._earlier.profile)
+            return Options(profile, **labels)
+        if not self._names:
+            return Options(self._earlier.profile, self._earlier.mapping, **labels)
         chosen = {name: self.cleaned_data[field] for field, name in self._names.items()}
-        profile = chosen.pop("", "") if chosen else self._earlier.profile
-        return Options(profile, self._earlier.mapping | chosen, **self.labels())
+        return Options(chosen.pop("", ""), chosen, **labels)
+
+    def registers(self) -> bool:
+        mapping = self.options().mapping
+        return any(mapping.get(name) == spec.id for name, spec in self.new_profiles.items())
 
 
 class WithdrawalForm(forms.Form):

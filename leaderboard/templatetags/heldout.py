@@ -14,6 +14,7 @@ from heldout.boards import notation, wording
 from heldout.boards.values import Row
 from heldout.faults import counted
 from leaderboard.boards.links import STATIC_BUILD
+from leaderboard.rendering.browser_words import in_browser_words
 from leaderboard.web.static_files import logo_url
 
 register = template.Library()
@@ -62,8 +63,8 @@ def shade(fraction: float) -> int:
 
 @register.filter
 def with_code(message: object) -> str:
-    """A message is also printed in terminals, so it marks commands with backticks."""
-    return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(message)))
+    """A message is also printed in terminals, so it names flags, and marks code with backticks."""
+    return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(in_browser_words(message))))
 
 
 @register.filter

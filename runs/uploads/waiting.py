@@ -134,6 +134,8 @@ def _list_configurations(upload: Upload, stage: Stage) -> None:
             "model": configuration.model,
             "harness": configuration.harness,
             "profile": profile if isinstance(profile, str) else None,
+            # Enough to register it without reading the file again.
+            **({} if isinstance(profile, str) else {"as_read": configuration._asdict()}),
         }
         for configuration, profile in list(stage.checker.configurations.items())[
             :MOST_CONFIGURATIONS

@@ -4,6 +4,7 @@ const form = document.getElementById("upload-form");
 const input = form.elements.file;
 const zone = form.querySelector(".drop");
 const error = document.getElementById("upload-error");
+const signedOut = document.getElementById("signed-out");
 const sending = document.getElementById("sending");
 const send = document.getElementById("send");
 let request = null;
@@ -44,20 +45,35 @@ function refusalIn({ response, status }) {
   return text || response?.querySelector(".lede")?.textContent || fallback;
 }
 
-form.addEventListener("submit", (event) => {
-  event.preventDefault();
-  showError(faultOf(input.files[0]));
-  if (!error.hidden) return;
+function ask(method, body, then) {
   request = new XMLHttpRequest();
-  request.open("POST", form.action);
+  request.open(method, form.action);
   request.responseType = "document";
   request.upload.onprogress = ({ loaded, total }) => showProgress(total ? loaded / total : 0);
-  request.onload = () => (request.status === 200 ? location.assign(request.responseURL) : fail(refusalIn(request)));
+  request.onload = () => {
+    if (request.status !== 200) return fail(refusalIn(request));
+    if (request.response.querySelector("nav.account")) return then(request);
+    fail("");
+    signedOut.hidden = false;
+  };
   request.onerror = () => fail("The file could not be sent. Check your connection, choose the file afresh and try again.");
   request.onabort = () => setBusy(false);
+  request.send(body);
+}
+
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  signedOut.hidden = true;
+  showError(faultOf(input.files[0]));
+  if (!error.hidden) return;
   showProgress(0);
   setBusy(true);
-  request.send(new FormData(form));
+  // The page is asked for first: the sign-in may have expired, and a new one changes the token.
+  ask("GET", null, ({ response }) => {
+    const data = new FormData(form);
+    data.set("csrfmiddlewaretoken", response.querySelector("[name=csrfmiddlewaretoken]").value);
+    ask("POST", data, ({ responseURL }) => location.assign(responseURL));
+  });
 });
 
 sending.querySelector("button").addEventListener("click", () => request.abort());

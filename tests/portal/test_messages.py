@@ -27,11 +27,10 @@ def test_matching_profiles_is_a_step_and_leaves_no_rejected_row(client, sam, ver
     assert "'Wren' is left out" in main_text(client.get(url(upload)))
 
 
-def test_a_warning_shows_a_command_as_code(client, sam):
+def test_a_warning_names_a_button_on_the_page_and_a_command_elsewhere(client, sam):
     upload = submit(sam, PASSES + outcomes(None, "PPP", harness="oracle"), dry_run=True)
-    page = html_of(client.get(url(upload)))
-    assert texts(page, ".warning code") == ["heldout suite calibrate"]
-    assert "`" not in texts(page, "main")[0]
+    assert "gives its run to “Show calibration”" in main_text(client.get(url(upload)))
+    assert "`heldout suite calibrate`" in upload.warnings[0]
 
 
 def test_the_daily_limit_gives_a_day_and_names_no_setting(client, sam, version, monkeypatch):
