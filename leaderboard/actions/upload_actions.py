@@ -59,7 +59,7 @@ def _can_be_published(upload: Upload) -> bool:
 )
 def approve_upload(call: Call, upload: Upload) -> Done:
     if call.shown is not None:
-        hold_board_for(upload)
+        hold_board_for(upload, Status.IN_REVIEW)
         if call.shown != review_token(upload, call.user):
             raise Refused("The board has changed since you opened this page. Look at it again.")
     approve(upload, call.user)

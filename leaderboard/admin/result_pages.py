@@ -8,7 +8,6 @@ from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest
 from django.template.defaultfilters import filesizeformat
 from django.urls import reverse
-from django.utils.html import format_html
 
 from heldout.boards import notation
 from heldout.faults import counted, first_of
@@ -103,9 +102,8 @@ class UploadAdmin(ReadingAdmin):
 
     @admin.display(description="status", ordering="status")
     def state(self, upload: Upload) -> str:
-        if upload.status == Upload.Status.PUBLISHED and upload.withdrawal_request:
-            return format_html("{} {}", badge(upload.state), badge("Withdrawal asked for"))
-        return badge(upload.state)
+        is_asked = upload.status == Upload.Status.PUBLISHED and upload.withdrawal_request
+        return badge("Withdrawal asked for" if is_asked else upload.state)
 
     @admin.display(description="profiles")
     def its_profiles(self, upload: Upload) -> str:

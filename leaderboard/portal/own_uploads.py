@@ -6,6 +6,7 @@ from uuid import UUID
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.models import User
+from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
@@ -35,9 +36,12 @@ from runs.access.grants import uploads_visible_to
 from runs.models import Upload
 from runs.uploads import jobs, submissions
 from runs.uploads.drafts import earlier_upload
+from runs.uploads.review import hold_board_for
+from runs.uploads.waiting import refresh
 
 Status = Upload.Status
 MOST_RUNS = 300
+PREVIEW_CHANGED = "Nothing was submitted, because the preview has changed. Look at it again."
 
 
 @signed_in
@@ -73,13 +77,16 @@ def upload_status(request: HttpRequest, user: User, public_id: UUID) -> JsonResp
 @require_POST
 def confirm(request: HttpRequest, user: User, public_id: UUID) -> HttpResponse:
     upload = _own(user, public_id)
-    if upload.status == Status.CHECKED:
-        shown = digest_of(upload, preview_for_submitter(upload))
-        if request.POST.get("shown", shown) != shown:
-            changed = "Nothing was submitted, because the preview has changed. Look at it again."
-            messages.warning(request, changed)
-            return redirect("upload", public_id)
-    received = submissions.confirm(upload, user)
+    # Before any lock is held, since it may read the file.
+    refresh(upload)
+    with transaction.atomic():
+        if upload.status == Status.CHECKED and "shown" in request.POST:
+            if not (upload.why_review or earlier_upload(upload)):
+                hold_board_for(upload, Status.CHECKED)
+            if request.POST["shown"] != digest_of(upload, preview_for_submitter(upload)):
+                messages.warning(request, PREVIEW_CHANGED)
+                return redirect("upload", public_id)
+        received = submissions.confirm(upload, user)
     if received.upload != upload:
         messages.info(request, "You had already submitted this file. This is that upload.")
     return redirect("upload", received.upload.public_id)

@@ -152,7 +152,7 @@ class SubmitForm(LabelsForm):
 class RetryForm(LabelsForm):
     """Has a choice of profile for each configuration that the upload's file was found to hold."""
 
-    # Other columns may make those choices needless, which the browser cannot tell.
+    # Other options may make those choices needless, which the browser cannot tell.
     use_required_attribute = False
 
     def __init__(self, upload: Upload, user: User, data: Any = None) -> None:
@@ -181,7 +181,7 @@ class RetryForm(LabelsForm):
             )
 
     def clean(self) -> dict[str, Any]:
-        if self._renames():
+        if not set(LABELS).isdisjoint(self.changed_data):
             for field in self._names:
                 self.errors.pop(field, None)
         return self.cleaned_data
@@ -222,7 +222,8 @@ class RetryForm(LabelsForm):
             return Options(profile, **labels)
         if not self._names:
             return Options(self._earlier.profile, self._earlier.mapping, **labels)
-        chosen = {name: self.cleaned_data[field] for field, name in self._names.items()}
+        given = self.cleaned_data
+        chosen = {name: given[field] for field, name in self._names.items() if field in given}
         return Options(chosen.pop("", ""), chosen, **labels)
 
     def registers(self) -> bool:

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from heldout.faults import Refused
+from heldout.faults import Code, Refused
 from heldout.formats.options import Options
 from heldout.formats.records import Configuration
 from heldout.suites.attribution import Attribution, Unattributed
@@ -18,7 +18,8 @@ def profiles_to_register(upload: Upload) -> dict[str, ProfileSpec]:
     only the fingerprint of its profile.
     """
     unknown = [found["as_read"] for found in upload.configurations if "as_read" in found]
-    if not unknown or upload.status != Upload.Status.REJECTED or upload.artifact.purged_at:
+    # A profile is for good, and a file with other faults may have been misread.
+    if {fault["code"] for fault in upload.faults} - {Code.UNUSED_MAPPING} != {Code.NO_PROFILE}:
         return {}
     attribution = Attribution(Options(), known_profiles(), create=True)
     specs = {}

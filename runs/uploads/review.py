@@ -29,12 +29,12 @@ def approve(upload: Upload, reviewer: User) -> None:
         requeue(upload)
 
 
-def hold_board_for(upload: Upload) -> None:
+def hold_board_for(upload: Upload, expected: Status) -> None:
     """Until the transaction ends, nothing else changes the rows that the upload's preview shows.
 
     Refuses if an upload to one of those rows is on its way, since no preview has that one yet.
     """
-    _locked(upload, Status.IN_REVIEW)
+    _locked(upload, expected)
     suite = journal.lock_suite(upload.version.suite_id)
     unfinished = (Status.RECEIVED, Status.PROCESSING)
     for other in Upload.objects.filter(version__suite=suite, dry_run=False, status__in=unfinished):

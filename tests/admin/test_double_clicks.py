@@ -128,6 +128,16 @@ def test_of_two_quick_approvals_to_one_row_the_second_must_look_again(
     assert settled(left).status == "published"
 
 
+def test_of_two_quick_confirmations_to_one_row_only_one_is_published(live_server, tess):
+    sent = [outcomes("alpha", "PP-"), outcomes("alpha", "--F")]
+    uploads = [submit(tess, rows, dry_run=True) for rows in sent]
+    tabs = [Tab(live_server, tess, reverse("upload", args=[it.public_id])) for it in uploads]
+    for tab in tabs:
+        tab.address += "confirm/"
+    assert sorted("Look at it again" in page for page in at_once(*tabs)) == [False, True]
+    assert sorted(settled(upload).status for upload in uploads) == ["checked", "published"]
+
+
 @pytest.mark.slow
 def test_a_double_click_does_not_lose_a_link_that_is_shown_once(site_page, admin):
     page = site_page(admin)

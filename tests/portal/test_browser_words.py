@@ -43,8 +43,8 @@ def texts_in(source):
         if isinstance(node, ast.JoinedStr):
             skipped |= set(map(id, node.values))
             yield "".join(it.value if isinstance(it, ast.Constant) else "X" for it in node.values)
-        elif isinstance(node, ast.Constant) and id(node) not in skipped:
-            yield str(node.value)
+        elif id(node) not in skipped and isinstance(getattr(node, "value", None), str):
+            yield node.value
 
 
 def as_filled_in(text):

@@ -76,6 +76,15 @@ def test_nothing_is_registered_if_the_file_cannot_be_checked_again(version):
     assert (sent.status_code, new_profiles()) == (400, [])
 
 
+def test_no_profile_is_offered_or_demanded_while_the_file_has_other_faults(version):
+    owner = client_of(admin := make_admin())
+    upload = dry_run(admin, b"task,model,score\nkey-1,Wren,1\nkey-2,Wren,7\n")
+    assert "New profile" not in owner.get(url(upload)).text
+    upload = check_again(owner, upload, scale="10")
+    assert (upload.needs_profiles, new_profiles()) == (True, [])
+    assert check_again(owner, upload).added == 2
+
+
 def test_a_submitter_registers_nothing_and_an_admin_does_it_for_them(client, sam):
     upload = dry_run(sam, TWO_MODELS)
     sent = client.post(url(upload, "upload_retry"), {"profile_0": "SKIP", "profile_1": "wren"})
@@ -157,7 +166,7 @@ def test_an_expired_sign_in_keeps_the_file(site_page, sam):
     page.get_by_role("button", name="Upload and preview").click()
     expect(page.get_by_role("alert")).to_contain_text("You were signed out")
     with page.context.expect_page() as opened:
-        page.get_by_role("link", name="Sign in in a new tab").click()
+        page.get_by_role("link", name="Sign in again").click()
     opened.value.locator("[name=login]").fill("sam")
     opened.value.locator("[name=password]").fill(PASSWORD)
     opened.value.locator("[name=password]").press("Enter")

@@ -94,7 +94,7 @@ def test_a_dry_run_publishes_nothing_until_it_is_confirmed(trusted):
 
 def test_a_files_own_names_can_be_mapped_without_sending_it_again(trusted):
     first = submit(trusted, b"model,task,outcome\nPlum,key-1,passed\n", dry_run=True)
-    assert [found.pop("as_read")["name"] for found in first.configurations if not found["profile"]]
+    assert first.configurations[0].pop("as_read")["name"] == "Plum"
     assert first.configurations == [
         {"name": "Plum", "model": "Plum", "harness": "", "profile": None}
     ]
