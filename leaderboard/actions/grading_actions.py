@@ -162,6 +162,7 @@ class CalibrationForm(ActionForm):
     stale = forms.FileField(
         label="Outdated solution", required=False, help_text="Must fail, on the task's own trap."
     )
+    scorer = forms.CharField(required=False, help_text="Which score counts, if there are several.")
 
 
 @Action(
@@ -174,14 +175,16 @@ class CalibrationForm(ActionForm):
     rights=_CHANGE_AND_READ,
     form=CalibrationForm,
 )
-def show_calibration(call: Call, version: SuiteVersion, **files: UploadedFile | None) -> Done:
+def show_calibration(
+    call: Call, version: SuiteVersion, scorer: str, **files: UploadedFile | None
+) -> Done:
     with ExitStack() as cleanup:
         paths = {
             check: cleanup.enter_context(saved(file))
             for check in EXPECTED
             if (file := files[check])
         }
-        done = calibrate(version, paths, Options(), call.actor)
+        done = calibrate(version, paths, Options(scorer=scorer), call.actor)
     return Done(done.summary, warnings=done.warnings)
 
 

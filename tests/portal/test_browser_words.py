@@ -76,6 +76,12 @@ def test_every_flag_and_command_is_reworded(messages):
     assert [(file, text) for file, text in messages if left_in(text)] == []
 
 
+def test_no_template_names_a_correction_by_its_command_or_an_option_by_its_flag():
+    named = re.compile(r"heldout correct|--(column|scale|scorer|task|map|same-run)\b")
+    pages = (ROOT / "templates").rglob("*.html")
+    assert [page.name for page in pages if named.search(page.read_text())] == []
+
+
 def test_no_rewording_has_outlived_its_message(messages):
     everything = "\n".join(text for _, text in messages)
     assert [phrase for phrase in browser_words.FOR_PAGES if phrase not in everything] == []

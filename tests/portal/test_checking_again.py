@@ -1,11 +1,13 @@
 """What an upload's page offers when its file was not understood, or its profiles are new."""
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from playwright.sync_api import expect
 
 from heldout.formats.options import Options
+from heldout.formats.records import Outcome
 from leaderboard.admin.display import list_url, page_url
-from runs.models import Profile, Upload
+from runs.models import Attempt, Profile, Upload
 from runs.uploads.submissions import ask_to_withdraw
 from tests.admin.visiting import act, client_of, staff_with
 from tests.factories import PASSWORD, make_admin, make_user, outcomes, publish, settled, submit
@@ -139,6 +141,15 @@ def test_run_label_is_in_view_only_when_the_file_adds_nothing(client, sam):
     upload = dry_run(sam, PASSES, same_run=True)
     assert is_in_view(client, upload, "run")
     assert check_again(client, upload, run="second").added == 3
+
+
+def test_a_regrade_has_the_field_that_its_refusal_names(version):
+    owner, upload = client_of(make_admin()), publish(outcomes("alpha", "FFF")).upload
+    file = SimpleUploadedFile("new.csv", b"task,profile,score\nkey-1,alpha,10\nkey-2,alpha,0\n")
+    assert "under Highest score" in act(owner, upload, "regrade", file=file, reason="Fixed.").text
+    file.seek(0)
+    act(owner, upload, "regrade", file=file, reason="Fixed.", scale="10")
+    assert Attempt.objects.all().current().filter(outcome=Outcome.PASSED).count() == 1
 
 
 def test_both_lists_show_a_withdrawal_that_was_asked_for(version):
