@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from heldout.boards.model_cards import DETAILS
@@ -12,6 +13,7 @@ from heldout.suites.model_cards import ModelSpec
 from runs import journal
 from runs.ledger.prices import set_prices
 from runs.models import Entry, ModelCard, Profile, Run
+from tasks.models import SuiteVersion
 
 
 class ModelChanges(NamedTuple):
@@ -38,18 +40,20 @@ def set_models(specs: Sequence[ModelSpec], actor: User | None = None) -> ModelCh
         card.save()
         changed += [spec.model] * bool(differing)
         described += [spec.model] * bool(differing & DETAILS)
-    _revise_boards([spec.model for spec in specs], described, actor)
+    models = [spec.model for spec in specs]
+    _revise_boards(Entry.objects.filter(profile__model__in=models), described, actor)
     return ModelChanges(changed, warnings)
 
 
 @transaction.atomic
-def reprice() -> int:
-    """Take today's prices for every estimate. Returns how many boards changed."""
-    return _revise_boards(set(Profile.objects.values_list("model", flat=True)), (), None)
+def reprice(version: SuiteVersion | None = None, actor: User | None = None) -> int:
+    """Take today's prices for every estimate, or a version's. Returns how many boards changed."""
+    entries = version.entries.all() if version else Entry.objects.all()
+    return _revise_boards(entries, (), actor)
 
 
-def _revise_boards(models: Collection[str], described: Collection[str], actor: User | None) -> int:
-    entries = Entry.objects.filter(profile__model__in=models).select_related("profile")
+def _revise_boards(entries: QuerySet[Entry], described: Collection[str], actor: User | None) -> int:
+    entries = entries.select_related("profile")
     versions = entries.order_by("version__suite", "version").values_list("version", flat=True)
     revised = 0
     for version in map(journal.lock_version, dict.fromkeys(versions)):

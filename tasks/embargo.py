@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import date
 
+from heldout.boards.notation import day
 from heldout.boards.tasks import SMALLEST_EMBARGOED_CATEGORY
 from heldout.boards.values import Embargo
 from heldout.faults import counted, quoted
@@ -29,6 +30,15 @@ def outlasting(version: SuiteVersion, today: date) -> Embargo | None:
     """Another version's embargo, if that withholds this one's results longer than its own does."""
     embargo = embargo_on(version, today)
     return embargo if embargo and embargo.version != version.label else None
+
+
+def embargo_in_words(version: SuiteVersion, today: date) -> str:
+    """What holds for its per-task results, whatever its own `per_task` says."""
+    if (embargo := embargo_on(version, today)) is None:
+        return "Not withheld"
+    until = f" until {day(embargo.until)}" if embargo.until else ""
+    shared = f", by the embargo of version {quoted(embargo.version)}, which shares tasks with it"
+    return f"Withheld{until}{shared * (embargo.version != version.label)}"
 
 
 def embargo_warnings(version: SuiteVersion, today: date) -> Iterator[str]:

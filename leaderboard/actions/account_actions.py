@@ -2,15 +2,23 @@
 
 from typing import NamedTuple
 
+from allauth.account.adapter import get_adapter
 from django import forms
 from django.contrib.auth.forms import SetPasswordForm
 from django.contrib.auth.models import Group, Permission, User
 from django.db.models import Q
+from django.urls import reverse
 
 from leaderboard.actions.action import Action, Call, Done
 from leaderboard.actions.fields import ActionForm
+from runs.access.joining import awaited, invite_to_join
 
 _CHANGE = ["auth.change_user"]
+ROLES = [
+    ("submitter", "Submitter: no access to the admin"),
+    ("staff", "Staff: what their groups permit"),
+    ("superuser", "Superuser: everything, prompts included"),
+]
 
 
 def _may_manage(actor: User, user: User) -> bool:
@@ -108,14 +116,7 @@ def _chosen_group(choice: str) -> Group:
 
 
 class RoleForm(ActionForm):
-    role = forms.ChoiceField(
-        widget=forms.RadioSelect,
-        choices=[
-            ("submitter", "Submitter: no access to the admin"),
-            ("staff", "Staff: what their groups permit"),
-            ("superuser", "Superuser: everything, prompts included"),
-        ],
-    )
+    role = forms.ChoiceField(widget=forms.RadioSelect, choices=ROLES)
     groups = forms.MultipleChoiceField(
         choices=_group_choices,
         required=False,
@@ -141,9 +142,57 @@ class RoleForm(ActionForm):
     form=RoleForm,
 )
 def set_role(call: Call, user: User, role: str, groups: list[str]) -> Done:
+    names = ", ".join(group.name for group in _give_role(user, role, groups))
+    return Done(f"Their role is now {role}, in {names or 'no group'}.")
+
+
+def _give_role(user: User, role: str, groups: list[str]) -> list[Group]:
     user.is_staff, user.is_superuser = role != "submitter", role == "superuser"
     user.save(update_fields=["is_staff", "is_superuser"])
     chosen = [_chosen_group(each) for each in groups if user.is_staff]
     user.groups.set(chosen)
-    names = ", ".join(group.name for group in chosen)
-    return Done(f"Their role is now {role}, in {names or 'no group'}.")
+    return chosen
+
+
+class StaffForm(RoleForm):
+    username = forms.CharField(
+        label="User name", help_text="Boards show it beside the results that they upload."
+    )
+    field_order = ("username",)
+
+    def fit(self, user: None) -> None:  # type: ignore[override]
+        self.set_choices("role", ROLES[1:])
+        self.initial = {"role": "staff", "groups": []}
+
+    def clean_username(self) -> str:
+        name: str = self.cleaned_data["username"]
+        if awaited().filter(username=name).exists():
+            return name
+        if User.objects.filter(username__iexact=name).exists():
+            raise forms.ValidationError("This name is taken. If it is theirs, use Set role on it.")
+        return str(get_adapter().clean_username(name))
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("role") == "staff" and not self.cleaned_data.get("groups"):
+            self.add_error("groups", "Tick a group. Without one, they could do nothing.")
+
+
+@Action(
+    "invite",
+    "Invite a staff member",
+    effect=[
+        "Makes their account, and a link with which they choose its password. The link works "
+        "once, for three days. To replace it, invite the same name again. To cancel it, deactivate "
+        "the account."
+    ],
+    rights=_CHANGE,
+    allows=lambda actor, nobody: actor.is_superuser,
+    form=StaffForm,
+    tone="primary",
+    creates=True,
+    makes_link=True,
+)
+def invite_staff(call: Call, username: str, role: str, groups: list[str]) -> Done:
+    user, secret = invite_to_join(username)
+    _give_role(user, role, groups)
+    return Done(row=user, link=reverse("join", args=[secret]))

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import ExitStack
+from datetime import date
 from functools import partial
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
 from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
 
 from heldout.faults import Refused, counted, quoted
 from heldout.formats.options import Options
@@ -19,6 +21,7 @@ from runs.corrections.keys import change_keys, match_ahead
 from runs.corrections.replies import outdated_verdicts, regrade_replies
 from runs.corrections.terms import change_embargo, dismiss_flag
 from runs.suites.calibration import calibrate
+from tasks.embargo import embargo_in_words
 from tasks.models import SuiteVersion, VersionTask
 from tasks.version_tasks import answer_keys
 
@@ -91,13 +94,35 @@ def grade_replies_again(call: Call, version: SuiteVersion, reason: str) -> Done 
 
 
 class EmbargoForm(PublicReason):
-    per_task = forms.CharField(
-        label="Per-task results",
-        help_text="public, hidden, or the date from which they are public, such as 2030-01-31.",
+    per_task = forms.ChoiceField(
+        label="This version’s own embargo on per-task results",
+        widget=forms.RadioSelect,
+        choices=[
+            ("public", "None"),
+            ("hidden", "Withhold them until I lift it"),
+            ("dated", "Withhold them until a date"),
+        ],
+    )
+    until = forms.DateField(
+        label="Date", required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d")
     )
 
     def fit(self, version: SuiteVersion) -> None:
-        self.initial = {"per_task": str(version.rules.per_task)}
+        own = version.rules.per_task
+        self.initial = (
+            {"per_task": "dated", "until": own} if isinstance(own, date) else {"per_task": own}
+        )
+        now = embargo_in_words(version, timezone.now().date())
+        self.fields["per_task"].help_text = f"As things stand: {now}."
+
+    def clean(self) -> None:
+        choice, until = self.cleaned_data.get("per_task"), self.cleaned_data.pop("until", None)
+        if choice == "dated" and until:
+            self.cleaned_data["per_task"] = until.isoformat()
+        elif choice == "dated" and "until" not in self.errors:
+            self.add_error("until", "Enter the day from which they are public.")
+        elif until and until != self.initial.get("until"):
+            self.add_error("until", "Choose “Withhold them until a date”, or clear the date.")
 
 
 @Action(

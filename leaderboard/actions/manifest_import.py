@@ -1,17 +1,21 @@
 """Imports a manifest, and says what that does to the board. A preview takes it back."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
 
 from django.contrib.auth.models import User
 from django.db import transaction
 
 from heldout.boards.values import Board
-from heldout.faults import counted, quoted
+from heldout.faults import counted, first_of, quoted
+from heldout.formats.options import Options
 from heldout.suites.manifest import Manifest
 from leaderboard.actions.consequences import Consequence, board_at, shifts_between
 from runs.access.visibility import MEANINGS
 from runs.suites.importing import Imported, import_manifest
+from runs.uploads.direct import Ingested, ingest_file
 from tasks.models import SuiteVersion
 
 _SECTIONS = {
@@ -23,12 +27,22 @@ _SECTIONS = {
 }
 
 
+class Results(NamedTuple):
+    path: Path
+    options: Options
+    # Whether somebody else ran them.
+    reported: bool
+
+
 @dataclass(frozen=True)
 class ImportReport:
     done: Imported
     summary: str
     # Who may see what, afterwards.
     exposure: str
+    board: Board
+    # So that the owner sees which column was taken for the tasks.
+    first_keys: list[str]
     # Against the version as it was or, for a new one, the newest before it. None for a new suite.
     consequence: Consequence | None
     warnings: list[str]
@@ -36,18 +50,63 @@ class ImportReport:
 
 @transaction.atomic
 def import_and_report(
-    manifest: Manifest, actor: User | None = None, digests: Mapping[str, str] | None = None
+    manifest: Manifest,
+    actor: User | None = None,
+    digests: Mapping[str, str] | None = None,
+    *,
+    only_new: bool = False,
 ) -> ImportReport:
+    report_on = _reporter(manifest)
+    return report_on(import_manifest(manifest, actor, digests, only_new=only_new))
+
+
+def publish_and_report(
+    manifest: Manifest, results: Results, actor: User, *, dry_run: bool
+) -> ImportReport:
+    """Makes a new version, registers the file's configurations and publishes it: all or nothing."""
+    report_on, reports = _reporter(manifest), []
+
+    def look(done: Ingested) -> None:
+        assert done.imported is not None
+        added = done.tally.added
+        what = f"{counted(sum(added.values()), 'attempt')} of {counted(len(added), 'profile')}"
+        done.imported.notes.append(f"The file adds {what}.")
+        if done.new_profiles:
+            done.imported.notes.append(f"New profiles: {first_of(done.new_profiles, 25)}.")
+        done.imported.warnings += done.upload.warnings
+        reports.append(report_on(done.imported))
+
+    ingest_file(
+        results.path,
+        manifest.slug,
+        results.options,
+        create=True,
+        dry_run=dry_run,
+        reported=results.reported,
+        manifest=manifest,
+        actor=actor,
+        look=look,
+    )
+    return reports[0]
+
+
+def _reporter(manifest: Manifest) -> Callable[[Imported], ImportReport]:
+    """Notes the board as it is now, to compare it with the one after the import."""
     versions = SuiteVersion.objects.filter(suite__slug=manifest.slug)
     earlier = versions.filter(label=manifest.version).first() or versions.last()
     before = board_at(earlier) if earlier else None
-    done = import_manifest(manifest, actor, digests)
-    after, consequence, warnings = board_at(done.version), None, list(done.warnings)
-    if earlier and before:
-        consequence = Consequence(before, after, shifts_between(before, after))
-        warnings[:0] = (*_emptied(before, after), *_lost_texts(earlier, done.version))
-    summary = f"{done.version}: {done.change}, with {counted(len(manifest.tasks), 'task')}."
-    return ImportReport(done, summary, _exposure(done.version, after), consequence, warnings)
+
+    def report_on(done: Imported) -> ImportReport:
+        after, consequence, warnings = board_at(done.version), None, list(done.warnings)
+        if earlier and before:
+            consequence = Consequence(before, after, shifts_between(before, after))
+            warnings[:0] = (*_emptied(before, after), *_lost_texts(earlier, done.version))
+        summary = f"{done.version}: {done.change}, with {counted(len(manifest.tasks), 'task')}."
+        exposure = _exposure(done.version, after)
+        keys = [task.key for task in manifest.tasks[:3]]
+        return ImportReport(done, summary, exposure, after, keys, consequence, warnings)
+
+    return report_on
 
 
 def _exposure(version: SuiteVersion, board: Board) -> str:

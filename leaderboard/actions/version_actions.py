@@ -1,7 +1,12 @@
 """A version's life: importing it, describing it, who may see it, and whether it takes uploads."""
 
+import io
+from contextlib import nullcontext
+from typing import cast
+
 from django import forms
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
+from django.http import FileResponse
 from django.urls import reverse
 
 from heldout.faults import Refused
@@ -9,17 +14,21 @@ from heldout.suites.documents import decode_document
 from heldout.suites.manifest import Manifest, Visibility, load_manifest
 from leaderboard.actions.action import Action, Call, Done, Preview, revision_of
 from leaderboard.actions.fields import ActionForm, PublicNote, PublicReason
-from leaderboard.actions.manifest_import import import_and_report
+from leaderboard.actions.manifest_import import Results, import_and_report, publish_and_report
 from runs.access.grants import digest_of
 from runs.access.visibility import revoke_links, set_visibility, share
 from runs.corrections.redaction import redact_reason
-from runs.journal import rehearsal
-from runs.models import JournalLine, ShareLink
+from runs.journal import lock_version, rehearsal
+from runs.model_cards import reprice
+from runs.models import Entry, JournalLine, ShareLink
 from runs.suites.importing import set_open, update_description
-from tasks.models import SuiteVersion
+from tasks.models import PrivateSpan, SuiteVersion
+from tasks.stored_manifest import manifest_of, manifest_text
 from tasks.versions import DESCRIPTION
 
 _CHANGE = ["tasks.change_suiteversion"]
+# An import can overwrite a version, and its outcome tells whether a guessed prompt is right.
+IMPORT_RIGHTS = ["tasks.add_suiteversion", *_CHANGE, "tasks.view_prompt"]
 # Well within what a form's text fields may hold.
 LARGEST_SHOWN_FILE = 2**20
 
@@ -63,22 +72,43 @@ class ManifestForm(ActionForm):
         "and rules are frozen, and only descriptions, prompts, calibration and what it carries "
         "from an earlier version can change.",
     ],
-    # An import can overwrite a version, and its outcome tells whether a guessed prompt is right.
-    rights=["tasks.add_suiteversion", *_CHANGE, "tasks.view_prompt"],
+    rights=IMPORT_RIGHTS,
     form=ManifestForm,
-    tone="primary",
     is_previewed=True,
     creates=True,
 )
 def import_version(call: Call, manifest: Manifest) -> Done | Preview:
+    return preview_or_import(call, manifest)
+
+
+def preview_or_import(
+    call: Call, manifest: Manifest, results: Results | None = None, *, only_new: bool = False
+) -> Done | Preview:
     revision = revision_of(manifest.slug)
-    if not call.confirms(token := call.token_at(revision)):
-        with rehearsal():
-            report = import_and_report(manifest, call.actor)
+    is_confirmed = call.confirms(token := call.token_at(revision))
+    if results:
+        report = publish_and_report(manifest, results, call.user, dry_run=not is_confirmed)
+    else:
+        with nullcontext() if is_confirmed else rehearsal():
+            report = import_and_report(manifest, call.actor, only_new=only_new)
+    if not is_confirmed:
         return Preview(report, token, call.refusal_at(revision), "actions/import_preview.html")
-    report = import_and_report(manifest, call.actor)
     said = " ".join([f"Imported {report.summary}", *report.done.notes])
     return Done(said, report.done.version, report.warnings)
+
+
+@Action(
+    "manifest",
+    "Download the manifest",
+    effect=[
+        "You get this version as it stands, with its corrected answers, key, embargo and "
+        "descriptions. It holds prompts and answers, so keep it private. The download is logged."
+    ],
+    rights=[*_CHANGE, "tasks.view_prompt"],
+)
+def download_manifest(call: Call, version: SuiteVersion) -> Done:
+    content = io.BytesIO(manifest_text(manifest_of(version)).encode())
+    return Done(download=FileResponse(content, as_attachment=True, filename="suite.toml"))
 
 
 def _paragraphs(help_text: str = "") -> forms.CharField:
@@ -157,6 +187,22 @@ def open_for_uploads(call: Call, version: SuiteVersion) -> Done:
     return Done("Open for uploads.")
 
 
+@Action(
+    "reprice",
+    "Take today’s prices",
+    effect=[
+        "Estimates this board’s costs again, at your own prices under Models or else at those that "
+        "the site now lists. Costs that a file stated stay, and so do earlier revisions."
+    ],
+    rights=["runs.change_modelcard"],
+    applies=Q(Exists(Entry.objects.filter(version=OuterRef("pk")))),
+)
+def take_prices(call: Call, version: SuiteVersion) -> Done:
+    if not reprice(version, call.actor):
+        return Done("This board has today’s prices already.")
+    return Done(f"Its costs are estimated again, as revision {revision_of(version.suite.slug)}.")
+
+
 class LaunchForm(ActionForm):
     visibility = forms.ChoiceField(
         label="Who can find it",
@@ -170,6 +216,7 @@ class LaunchForm(ActionForm):
     history = forms.ChoiceField(
         label="The revisions made while it was private",
         widget=forms.RadioSelect,
+        initial="private",
         choices=[
             ("private", "Stay private: the public history says only that there were some"),
             ("public", "Become public, with every result that was ever withdrawn or corrected"),
@@ -197,6 +244,25 @@ def launch_board(
     call: Call, version: SuiteVersion, visibility: Visibility, history: str = "private"
 ) -> Done:
     return Done(set_visibility(version, visibility, call.actor, with_history=history == "public"))
+
+
+@Action(
+    "reveal",
+    "Open the history",
+    effect=[
+        "The revisions that were made while this version was private become public, with every "
+        "result that was ever withdrawn or corrected in them. This cannot be undone."
+    ],
+    rights=_CHANGE,
+    applies=~Q(visibility="private")
+    & Q(Exists(PrivateSpan.objects.filter(version=OuterRef("pk")))),
+    tone="danger",
+)
+def open_history(call: Call, version: SuiteVersion) -> Done:
+    # Read under the lock, so that this cannot launch a board that was hidden a moment ago.
+    visibility = cast(Visibility, lock_version(version.pk).visibility)
+    set_visibility(version, visibility, call.actor, with_history=True)
+    return Done(f"The whole history of {version} is now open.")
 
 
 @Action(

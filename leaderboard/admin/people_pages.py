@@ -99,6 +99,7 @@ class TokenAdmin(ReadingAdmin):
 
 @admin.register(User, site=site)
 class UserAdmin(ReadingAdmin):
+    list_actions = (account_actions.invite_staff,)
     row_actions = (
         account_actions.set_password,
         account_actions.set_role,

@@ -11,7 +11,7 @@ from django.conf import settings
 from django.contrib import admin
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.models import Group, User
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
@@ -23,6 +23,7 @@ from leaderboard.actions.upload_actions import ASKED_TO_WITHDRAW
 from leaderboard.admin.display import list_url, page_url
 from runs.models import (
     Attempt,
+    Entry,
     Evaluation,
     Grant,
     Invitation,
@@ -48,6 +49,7 @@ MENU = {
     "People": (Grant, Invitation, Token, User, Group),
 }
 SHOWN_OF_A_QUEUE = 4
+SHOWN_VERSIONS = 5
 # Users' text is escaped by now, so this finds only links of our own.
 _LINK = re.compile(r'<a href="(/admin/[^"?#]*)[^"]*"[^>]*>(.*?)</a>')
 
@@ -65,12 +67,13 @@ class Site(admin.AdminSite):
         return redirect("admin:index")
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> TemplateResponse:
-        is_new = not Run.objects.exists()
-        first_steps = is_new and {
-            "suite": SuiteVersion.objects.exists(),
-            "profile": Profile.objects.exists(),
+        versions = SuiteVersion.objects.select_related("suite").order_by("-pk")
+        may_see = self.get_model_admin(SuiteVersion).has_view_permission(request)
+        context = {
+            "queues": _queues_for(request, self),
+            "first_steps": _first_steps(versions),
+            "versions": versions[:SHOWN_VERSIONS] if may_see else (),
         }
-        context = {"queues": _queues_for(request, self), "first_steps": first_steps}
         return super().index(request, context)
 
     def admin_view(self, view: Any, cacheable: bool = False) -> Any:
@@ -98,6 +101,15 @@ class Site(admin.AdminSite):
 
 
 site = Site()
+
+
+def _first_steps(versions: QuerySet[SuiteVersion]) -> dict[str, Any] | None:
+    """How far the first board has come. None once visitors can open one that has results."""
+    filled = versions.filter(Exists(Entry.objects.filter(version=OuterRef("pk"))))
+    if filled.exclude(visibility="private").exists():
+        return None
+    ready = filled.first()
+    return {"version": ready or versions.first(), "has_results": ready is not None}
 
 
 class Queue(NamedTuple):

@@ -7,52 +7,44 @@ from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db.models import Count, Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
-from django.urls import URLPattern, path, reverse
+from django.urls import URLPattern, path
+from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from heldout.faults import counted
-from leaderboard.actions import evaluation_actions, grading_actions, upload_actions, version_actions
+from leaderboard.actions import grading_actions, upload_actions, version_actions
 from leaderboard.actions.action import Action
-from leaderboard.admin.display import NOTHING, badge, link, list_url, page_url, pairs
+from leaderboard.admin import board_actions, version_page
+from leaderboard.admin.attention import view_url
+from leaderboard.admin.display import badge, lines, link, list_url, page_url, pairs
 from leaderboard.admin.reading_admin import ReadingAdmin
 from leaderboard.admin.site import site
 from leaderboard.admin.suspects import suspects_context
 from leaderboard.diagnostics.holders import holders_of
 from leaderboard.portal.private_pages import is_owner
-from runs.access.grants import suites_open_to
 from runs.models import ShareLink, SupportingFile
+from tasks.embargo import embargo_in_words
 from tasks.models import SuiteVersion, VersionTask
 from tasks.versions import DESCRIPTION
 
 
 @admin.register(SuiteVersion, site=site)
 class VersionAdmin(ReadingAdmin):
-    list_actions = (version_actions.import_version,)
+    list_actions = (board_actions.start_board, version_actions.import_version)
     corrections = grading_actions.VERSION_CORRECTIONS
-    row_actions = (
-        version_actions.launch_board,
-        version_actions.make_secret_link,
-        *evaluation_actions.WAYS_TO_START,
-        grading_actions.dismiss,
-        grading_actions.show_calibration,
-        *corrections,
-        version_actions.edit_descriptions,
-        version_actions.close_for_uploads,
-        version_actions.open_for_uploads,
-        version_actions.make_private,
-    )
+    row_actions = version_page.ACTIONS
+    change_form_template = "admin/heldout/version.html"
     list_display = ("name", "title", "seen_by", "state", "its_tasks", "board", "graders")
     ordering = ("suite__slug", "-pk")
     fields = (
-        "board",
-        "results",
-        "seen_by",
-        "state",
         "its_tasks",
+        "state",
+        "per_task",
         "task_quality",
         "holders",
         *DESCRIPTION,
         "counting_rules",
+        "other_versions",
         "created_at",
     )
 
@@ -62,10 +54,15 @@ class VersionAdmin(ReadingAdmin):
         return versions.annotate(size=Count("tasks", filter=posed))  # type: ignore[no-any-return]
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        withheld = [] if is_owner(request.user) else ["task_quality", "holders"]
-        if not suites_open_to(cast(User, request.user)).filter(versions=obj).exists():
-            withheld.append("results")
-        return [name for name in self.fields if name not in withheld]
+        withheld = () if is_owner(request.user) else ("task_quality", "holders")
+        empty = [name for name in DESCRIPTION if obj and not getattr(obj, name)]
+        return [name for name in self.fields if name not in (*withheld, *empty)]
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        context |= version_page.version_context(context["original"], cast(User, request.user))
+        return super().render_change_form(request, context, *args, **kwargs)
 
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(require_safe(self._holders_page))
@@ -93,6 +90,8 @@ class VersionAdmin(ReadingAdmin):
     ) -> dict[str, Any]:
         if action is version_actions.import_version:
             return {"panel": "admin/heldout/example_manifest.html"}
+        if action is board_actions.make_next_version:
+            return {"panel": "admin/heldout/next_version.html"}
         if action is grading_actions.dismiss:
             return suspects_context(request, row, form.suspects)
         return {}
@@ -114,16 +113,18 @@ class VersionAdmin(ReadingAdmin):
         return link(f"{list_url(VersionTask)}?version={version.pk}", counted(version.size, "task"))
 
     def board(self, version: SuiteVersion) -> str:
-        url = reverse("board", args=[version.suite.slug], query={"version": version.label})
-        return link(url, "View the board")
+        return link(view_url("board", version), "View the board")
 
-    def results(self, version: SuiteVersion) -> str:
-        url = reverse("submit", query={"suite": version.suite.slug, "version": version.label})
-        return link(url, "Upload results") if version.is_open else NOTHING
+    @admin.display(description="per-task results")
+    def per_task(self, version: SuiteVersion) -> str:
+        return embargo_in_words(version, timezone.now().date())
+
+    def other_versions(self, version: SuiteVersion) -> str:
+        others = version.suite.versions.exclude(pk=version.pk)
+        return lines(link(page_url(each), f"Version {each.label}") for each in others)
 
     def task_quality(self, version: SuiteVersion) -> str:
-        url = reverse("task_quality", args=[version.suite.slug], query={"version": version.label})
-        return link(url, "Which tasks earn their place?")
+        return link(view_url("task_quality", version), "Which tasks earn their place?")
 
     def holders(self, version: SuiteVersion) -> str:
         return link(page_url(version, "holders"), "Who could have seen these tasks?")
@@ -133,7 +134,8 @@ class VersionAdmin(ReadingAdmin):
 
     @admin.display(description="rules")
     def counting_rules(self, version: SuiteVersion) -> str:
-        return pairs(version.rules.model_dump(mode="json", exclude_none=True).items())
+        rules = version.rules.model_dump(mode="json", exclude_none=True, exclude={"per_task"})
+        return pairs(rules.items())
 
 
 @admin.register(SupportingFile, site=site)

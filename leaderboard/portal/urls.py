@@ -8,6 +8,7 @@ from django.http import Http404, HttpRequest, HttpResponseBase
 from django.urls import URLPattern, URLResolver, include, path
 
 from leaderboard.portal import (
+    joining,
     own_evaluations,
     own_profiles,
     own_tokens,
@@ -35,6 +36,7 @@ _ACCOUNTS = [
     path("inactive/", private(account.account_inactive), name="account_inactive"),
     path("password/change/", private(account.password_change), name="account_change_password"),
     path("password/set/", private(account.password_set), name="account_set_password"),
+    path("join/<secret>/", joining.join, name="join"),
     path("github/login/", _with_github(github.oauth2_login), name="github_login"),
     path("github/login/callback/", _with_github(github.oauth2_callback), name="github_callback"),
     path("github/signup/", _with_github(social.signup), name="socialaccount_signup"),

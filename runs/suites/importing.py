@@ -48,7 +48,11 @@ class Description(TomlTable):
 
 @transaction.atomic
 def import_manifest(
-    manifest: Manifest, actor: User | None = None, digests: Mapping[str, str] | None = None
+    manifest: Manifest,
+    actor: User | None = None,
+    digests: Mapping[str, str] | None = None,
+    *,
+    only_new: bool = False,
 ) -> Imported:
     """`digests` are those of the tasks' files, by key, if the manifest came with them."""
     suite = journal.lock_suite(Suite.objects.get_or_create(slug=manifest.slug)[0].pk)
@@ -58,6 +62,8 @@ def import_manifest(
     kept = Kept(suite, manifest)
     manifest, asked, notes = kept.manifest, None, []
     if version := suite.versions.filter(label=manifest.version).first():
+        if only_new:
+            raise Refused(f"{suite} has a version {quoted(version.label)} already.")
         asked = asked_visibility(version, manifest)
         # Hiding comes first and a launch last, so that this import's other revisions stay private.
         if asked == "private":

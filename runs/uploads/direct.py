@@ -1,9 +1,11 @@
-"""Publishes a file or folder on this machine for the operator, at once and without review."""
+"""Publishes a file or folder for the operator or an admin, at once and without review."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from django.contrib.auth.models import User
 from django.db import transaction
 
 from heldout.faults import Refused, quoted
@@ -15,7 +17,6 @@ from heldout.ingest.ledger import Origin
 from heldout.ingest.notes import on_a_withdrawal
 from heldout.ingest.staging import Stage
 from heldout.suites.attribution import Attribution
-from heldout.suites.documents import check_document
 from heldout.suites.manifest import Manifest
 from heldout.suites.results_folder import read_description
 from heldout.suites.terms import SuiteTerms
@@ -25,6 +26,7 @@ from runs.ledger.destination import destination_of
 from runs.ledger.publishing import publish
 from runs.models import Upload
 from runs.profiles.registry import known_profiles, register_profiles
+from runs.suites.drafting import first_manifest
 from runs.suites.importing import Imported, import_manifest
 from runs.uploads.drafts import draft_upload, earlier_upload
 from tasks.lookup import terms_of, version_for_upload
@@ -54,15 +56,22 @@ def ingest_file(
     republish: bool = False,
     reported: bool = False,
     progress: Progress = no_progress,
+    manifest: Manifest | None = None,
+    actor: User | None = None,
+    look: Callable[[Ingested], None] = lambda done: None,
 ) -> Ingested:
     """A refusal or a dry run leaves nothing behind: no suite, profile, upload or artifact.
 
     The output folder of `heldout run` brings its suite and its profiles, if the site lacks them.
     Withdrawn attempts are taken only with `republish`, or a nightly job would bring them back.
-    `reported` results were run by somebody else.
+    `reported` results were run by somebody else. `manifest` is a new version to make for them.
+    `look` is called while the board has them, which after a dry run it no longer does.
     """
     ran = read_description(path)
-    manifest = _manifest_to_import(ran.suite, slug, label, create=create) if ran else None
+    if must_be_new := manifest:
+        label = manifest.version
+    elif ran:
+        manifest = _manifest_to_import(ran.suite, slug, label, create=create)
     label = label or (ran.suite.version if ran and ran.suite.slug == slug else None)
     version = None if manifest else _target(slug, label, create=create)
     options = options.for_path(path)
@@ -82,24 +91,26 @@ def ingest_file(
             with nullcontext() if dry_run else stored_ahead(artifact, file), transaction.atomic():
                 imported = None
                 if version is None:
-                    keys = list(stage.checker.keys)
-                    imported = import_manifest(manifest or _manifest(slug, label, keys))
+                    manifest = manifest or first_manifest(slug, label, stage.checker.keys)
+                    imported = import_manifest(manifest, actor, only_new=bool(must_be_new))
                     version = imported.version
                 target = journal.lock_version(version.pk)
-                upload = draft_upload(target, artifact, source.name, options)
+                upload = draft_upload(target, artifact, source.name, options, actor)
                 if earlier := earlier_upload(upload):
                     return Ingested(earlier, repeated=True)
                 profiles = register_profiles(list(attribution.new_profiles.values()), is_exact=True)
                 save_artifact(artifact, None if dry_run else file)
-                upload.by_owner = not reported
+                upload.by_owner, upload.reviewer = upload.by_owner and not reported, actor
                 upload.save()
-                counts = publish(upload, stage, progress=_half(progress, 1), dry_run=dry_run)
+                counts = publish(upload, stage, actor, _half(progress, 1), dry_run=dry_run)
                 if counts.withdrawn and not republish:
                     brought_back = on_a_withdrawal(counts.withdrawn)
                     raise Refused(f"{brought_back} To publish them again, add --republish.")
+                new_profiles = [profile.id for profile in profiles]
+                done = Ingested(upload, False, counts, imported is not None, new_profiles, imported)
+                look(done)
                 transaction.set_rollback(dry_run)
-    new_profiles = [profile.id for profile in profiles]
-    return Ingested(upload, False, counts, imported is not None, new_profiles, imported)
+    return done
 
 
 def _target(slug: str, label: str | None, *, create: bool) -> SuiteVersion | None:
@@ -111,7 +122,7 @@ def _target(slug: str, label: str | None, *, create: bool) -> SuiteVersion | Non
             "or add --create to make it from this file."
         )
     # Refuse a bad slug now, not after reading a large file.
-    _manifest(slug, label, ["any"])
+    first_manifest(slug, label, ["any"])
     return None
 
 
@@ -126,7 +137,7 @@ def _manifest_to_import(
                 f"There is no suite {quoted(slug)}, and these results are of {quoted(ran.slug)}. "
                 f"Give --suite {ran.slug}, or add --create to publish them under the new name."
             )
-        named = _manifest(slug, label, ["any"])
+        named = first_manifest(slug, label, ["any"])
         return ran.model_copy(update={"slug": named.slug, "version": named.version})
     stored = SuiteVersion.objects.filter(suite__slug=slug, label=label)
     if (ran.slug, ran.version) != (slug, label) or stored.exists():
@@ -137,12 +148,6 @@ def _manifest_to_import(
             "Import it with `heldout suite import`, or add --create."
         )
     return ran
-
-
-def _manifest(slug: str, label: str | None, keys: list[str]) -> Manifest:
-    tasks = [{"key": key} for key in keys]
-    table = {"slug": slug, "title": slug, "version": label or "1", "tasks": tasks}
-    return check_document(table, Manifest, "The new suite")
 
 
 def _half(progress: Progress, which: int) -> Progress:

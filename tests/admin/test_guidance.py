@@ -27,14 +27,19 @@ def unruled():
     return Attempt.objects.all().current().get(task__key="key-1")
 
 
-def test_an_empty_site_leads_to_a_first_board(owner):
-    assert len(texts(owner.get("/admin/"), ".first-steps a")) == 3
+def test_an_empty_site_leads_through_the_launch_of_a_first_board(owner, version):
+    def steps():
+        return texts(owner.get("/admin/"), ".first-steps a")
+
+    assert steps() == ["Demo", "Upload results"]
     example = LexborHTMLParser(owner.get(list_url(SuiteVersion, "import")).text).css_first("pre")
     manifest = SimpleUploadedFile("suite.toml", example.text().encode())
     page = act(owner, SuiteVersion, "import", file=manifest)
     assert "Upload results" in text(page)
     publish([{"profile": "alpha", "task": "refund-flow", "outcome": "passed"}], "billing-agents")
-    assert texts(owner.get("/admin/"), ".first-steps") == []
+    assert steps() == ["Billing agents", "Look at its board", "Launch it"]
+    act(owner, SuiteVersion.objects.last(), "launch", visibility="public", history="private")
+    assert steps() == []
 
 
 def test_switching_the_key_shows_the_current_one(owner, graded):

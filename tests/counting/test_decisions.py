@@ -117,7 +117,8 @@ def test_an_embargo_warns_of_a_date_that_is_past(owner):
     assert warning in import_suite(slug="other", rules={"per_task": "2020-01-31"})
     import_suite()
     address = page_url(SuiteVersion.objects.last(), "embargo")
-    assert warning in text(owner.post(address, {"per_task": "2020-01-31", "reason": "Why."}))
+    dated = {"per_task": "dated", "until": "2020-01-31", "reason": "Why."}
+    assert warning in text(owner.post(address, dated))
     assert warning in correct("embargo", "demo", "2020-01-31")
 
 

@@ -86,7 +86,7 @@ def test_what_is_left_to_run_is_shown(first):
 def test_under_an_embargo_every_task_is_left_to_run(first):
     assert "must still cover every task" in second_week(rules={"per_task": "hidden"})
     assert run("suite", "missing", "demo").count("alpha\t") == 12
-    assert texts(page(), "#carried li") == ["Model alpha: 3 tasks"]
+    assert texts(page(), "#carried li") == ["Model alpha: every task, since it lacks 3"]
 
 
 @pytest.mark.parametrize("named", [list, with_ids])

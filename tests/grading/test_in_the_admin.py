@@ -43,7 +43,6 @@ def correct(page, label, effect, history, fill=lambda: None):
     expect(page.get_by_role("main")).to_contain_text(effect, use_inner_text=True)
     assert JournalLine.objects.last().revision == 1
 
-    fill()
     press(page, label)
     expect(page.get_by_role("main")).to_contain_text("Done, as revision 2.")
     page.goto("/boards/demo/history/")
@@ -108,9 +107,12 @@ def test_withdrawing_an_upload(admin, upload):
 
 def test_changing_the_embargo(admin, version):
     admin.goto(page_url(version))
-    field = admin.get_by_label("Per-task results")
-    effect, history = "withheld until 31 Jan 2999", ["2999"]
-    correct(admin, "Change the embargo", effect, history, lambda: field.fill("2999-01-31"))
+
+    def fill():
+        admin.get_by_label("Withhold them until a date").check()
+        admin.get_by_label("Date", exact=True).fill("2999-01-31")
+
+    correct(admin, "Change the embargo", "withheld until 31 Jan 2999", ["2999"], fill)
 
 
 @pytest.mark.slow

@@ -107,6 +107,7 @@ PRIVATE = {
     "accounts/inactive/": ("GET", 200, 200, 200, 200),
     "accounts/password/change/": ("GET", LOGIN, 200, 200, 200),
     "accounts/password/set/": ("GET", LOGIN, 302, 302, 302),
+    "accounts/join/<secret>/": ("GET", 404, 404, 404, 404),
     "accounts/github/login/": ("GET", 404, 404, 404, 404),
     "accounts/github/login/callback/": ("GET", 404, 404, 404, 404),
     "accounts/github/signup/": ("GET", 404, 404, 404, 404),
