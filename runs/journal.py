@@ -24,6 +24,10 @@ def required_reason(reason: str) -> str:
     return reason.strip()
 
 
+def optional_reason(reason: str) -> str:
+    return reason.strip() and required_reason(reason)
+
+
 _rehearsing = ContextVar("rehearsing", default=False)
 
 

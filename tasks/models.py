@@ -152,3 +152,9 @@ class VersionTask(Spanned):
 
     def __str__(self) -> str:
         return str(self.task)
+
+    @property
+    def rows(self) -> "models.QuerySet[VersionTask]":
+        """All that the task has had in this version, oldest first. Each change adds one."""
+        same = VersionTask.objects.filter(version=self.version_id, task=self.task_id)
+        return same.order_by("since", "pk")

@@ -31,6 +31,7 @@ class CellValues:
     # Along the last axis: tokens, wall time, captured cost and estimated cost.
     sums: Floats
     captured: Counts
+    has_untrue_summary: NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)

@@ -137,6 +137,7 @@ def _lay_out_batch(
         outcomes,
         sums,
         captured,
+        records["summaries_untrue"] > 0,
     )
     means = cell_means(sums, captured)
     tokenless = by_row(records["tokenless_failures"])

@@ -22,7 +22,7 @@ from leaderboard.actions.fields import ActionForm
 from runs.artifacts.evidence_files import EvidenceFile
 from runs.artifacts.storage import describe_artifact
 from runs.models import Attempt, JournalLine
-from tasks.models import Suite, SuiteVersion
+from tasks.models import Suite, SuiteVersion, VersionTask
 
 STALE = "Nothing was done, because the board has changed since you saw the effect. Look again."
 
@@ -159,8 +159,7 @@ def correct_at_once(version: SuiteVersion, change: Callable[[], JournalLine]) ->
     """Makes the change with no preview."""
     made = carry_out(version, change)
     others = "".join(f" Also in version {each.after.version}." for each in made.elsewhere)
-    line = version.suite.journal.get(revision=made.after.revision)
-    return Done(f"Done, as revision {line.revision}.{others}", line, made.warnings, made)
+    return Done(f"Done, as revision {made.after.revision}.{others}", None, made.warnings, made)
 
 
 def revision_of(slug: str) -> int | None:
@@ -177,6 +176,8 @@ def rows_of(attempt: Attempt) -> QuerySet[Attempt]:
 def _log(action: Action, user: User, row: Any) -> None:
     if isinstance(row, Attempt):
         row = rows_of(row)[0]
+    elif isinstance(row, VersionTask):
+        row = row.rows[0]
     flag = ADDITION if action.creates else CHANGE
     LogEntry.objects.log_actions(user.pk, [row], flag, action.label)
 

@@ -25,7 +25,7 @@ from tasks.models import VersionTask
 
 _CHANGE = ["runs.change_attempt"]
 # Nobody can judge an attempt without reading it.
-_JUDGE = [*_CHANGE, "tasks.view_prompt"]
+TO_JUDGE = [*_CHANGE, "tasks.view_prompt"]
 _ON_THE_BOARD, _CHEATED = Q(until=None), Q(cause=Cause.CHEATED)
 SUMMARY_WORDS = {"": None, "true": True, "untrue": False}
 
@@ -64,7 +64,7 @@ def labels_of(attempt: Attempt) -> dict[str, str]:
     "label",
     "Label",
     effect=["No rate changes. The board counts causes and untrue summaries."],
-    rights=_JUDGE,
+    rights=TO_JUDGE,
     applies=_ON_THE_BOARD,
     form=LabelForm,
 )
@@ -97,7 +97,7 @@ class RulingForm(PublicReason):
     "rule",
     "Rule on the answer",
     effect=["It passes if it gives the answer that counts, now and after any change of key."],
-    rights=_JUDGE,
+    rights=TO_JUDGE,
     applies=_ON_THE_BOARD & Q(matched__isnull=False) & ~_CHEATED,
     form=RulingForm,
     tone="primary",
@@ -112,7 +112,7 @@ def rule(call: Call, attempt: Attempt, gives: str | None, reason: str) -> Done |
     "cheat",
     "Fail for cheating",
     effect=["It counts as failed, with the cause “cheated”. No regrade or ruling changes that."],
-    rights=_JUDGE,
+    rights=TO_JUDGE,
     applies=_ON_THE_BOARD & ~_CHEATED,
     form=PublicReason,
     tone="danger",
@@ -126,7 +126,7 @@ def fail_for_cheating(call: Call, attempt: Attempt, reason: str) -> Done | Previ
     "clear",
     "Clear of cheating",
     effect=["It gets the verdict that it would have now, had it never failed for cheating."],
-    rights=_JUDGE,
+    rights=TO_JUDGE,
     applies=_ON_THE_BOARD & _CHEATED,
     form=PublicReason,
     is_previewed=True,

@@ -14,6 +14,7 @@ from django.utils import timezone
 from heldout.faults import Refused, counted, quoted
 from heldout.formats.options import Options
 from heldout.suites.calibration import EXPECTED
+from leaderboard.actions import cause_actions
 from leaderboard.actions.action import Action, Call, Done, Preview, correct
 from leaderboard.actions.fields import ActionForm, PublicReason, saved
 from leaderboard.diagnostics.suspect_graders import suspects_of
@@ -213,4 +214,4 @@ def show_calibration(
     return Done(done.summary, warnings=done.warnings)
 
 
-VERSION_CORRECTIONS = (switch_key, grade_replies_again, set_embargo)
+VERSION_CORRECTIONS = (switch_key, grade_replies_again, set_embargo, cause_actions.rename)

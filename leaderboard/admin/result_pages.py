@@ -15,6 +15,7 @@ from heldout.suites.answers import AMBIGUOUS
 from leaderboard.actions import profile_actions, upload_actions, version_actions
 from leaderboard.actions.action import Action, rows_of
 from leaderboard.actions.attempt_actions import ATTEMPT_CORRECTIONS, task_of
+from leaderboard.actions.flag_actions import EVERY_CORRECTION
 from leaderboard.admin.display import (
     NOTHING,
     OPERATOR,
@@ -191,7 +192,7 @@ class RunAdmin(ReadingAdmin):
 
 @admin.register(Attempt, site=site)
 class AttemptAdmin(ReadingAdmin):
-    row_actions = corrections = ATTEMPT_CORRECTIONS
+    row_actions, corrections = EVERY_CORRECTION, ATTEMPT_CORRECTIONS
     list_display = ("id", "profile", "task_id_shown", "state", "board")
     list_display_links = ("id", "profile")
     list_filter = ("outcome", "entry__version__suite")

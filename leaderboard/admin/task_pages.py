@@ -6,12 +6,24 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from heldout.boards import notation
 from leaderboard.actions.task_actions import TASK_CORRECTIONS
-from leaderboard.admin.display import link, list_url, pairs, verbatim
+from leaderboard.admin.display import OPERATOR, lines, link, list_url, pairs, verbatim
 from leaderboard.admin.reading_admin import ReadingAdmin
 from leaderboard.admin.site import site
-from runs.models import Attempt
+from runs.models import Attempt, JournalLine
 from tasks.models import VersionTask
+
+_PARTS = {
+    "prompt": "prompt",
+    "answers": "answers",
+    "answer_key": "answer that counts",
+    "category": "category",
+    "group": "group",
+    "calibration": "declared calibration",
+    "shown": "shown calibration",
+    "changed": "mark as changed",
+}
 
 
 @admin.register(VersionTask, site=site)
@@ -29,6 +41,15 @@ class TaskAdmin(ReadingAdmin):
         tasks = VersionTask.objects.all().current().select_related("task", "version__suite")
         return tasks.defer("prompt", "answers")
 
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
+        """A correction replaces a task's row, and the old address leads to the latest one."""
+        named = object_id.isdecimal() and VersionTask.objects.filter(pk=object_id[:18]).first()
+        return self.get_queryset(request).filter(pk__in=named.rows).first() if named else None
+
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> Any:
+        use = self.get_object(request, object_id)
+        return super().history_view(request, str(use.rows[0].pk) if use else object_id)
+
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         may_read = request.user.has_perm("tasks.view_prompt")
         secrets = ("prompt_text", "named_answers") if may_read else ("withheld",)
@@ -36,6 +57,7 @@ class TaskAdmin(ReadingAdmin):
         return [
             ("Public", {"fields": public}),
             ("Private", {"fields": ("key", "group", *secrets)}),
+            ("History", {"fields": ("changes",)}),
         ]
 
     def heading(self, row: VersionTask) -> str:
@@ -62,6 +84,14 @@ class TaskAdmin(ReadingAdmin):
         url = f"{list_url(Attempt)}?entry__version={use.version_id}&task={use.task_id}"
         return link(url, "Those on the board")
 
+    def changes(self, use: VersionTask) -> str:
+        """Newest first. It says which parts changed, and never to what."""
+        rows = list(use.rows)
+        journal = use.version.suite.journal.filter(revision__in=[row.since for row in rows])
+        line_at = {line.revision: line for line in journal.select_related("actor")}
+        steps = zip([None, *rows], rows, strict=False)
+        return lines(reversed([_change(before, row, line_at[row.since]) for before, row in steps]))
+
     @admin.display(description="prompt")
     def prompt_text(self, use: VersionTask) -> str:
         return verbatim(use.prompt)
@@ -73,3 +103,16 @@ class TaskAdmin(ReadingAdmin):
     @admin.display(description="prompt and answers")
     def withheld(self, use: VersionTask) -> str:
         return "Shown only with the permission “Can view prompts and answers”."
+
+
+def _change(before: VersionTask | None, after: VersionTask, line: JournalLine) -> str:
+    what = "Added to this version"
+    if before:
+        parts = [
+            word for name, word in _PARTS.items() if getattr(before, name) != getattr(after, name)
+        ]
+        said = [f"Now {after.get_status_display().lower()}"] * (before.status != after.status)
+        what = ". ".join(said + [f"Changed the {', '.join(parts)}"] * bool(parts)) or "Updated"
+    when = f"Revision {line.revision}, {notation.day(line.created_at)}"
+    reason = f" “{line.reason}”" if line.reason else ""
+    return f"{when}, by {line.actor or OPERATOR}: {what}.{reason}"

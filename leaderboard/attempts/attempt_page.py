@@ -2,7 +2,7 @@
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
-from django.forms import Form
+from django.forms import BoundField, Form
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
@@ -11,8 +11,8 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from heldout.faults import Refused
 from leaderboard.actions.action import Action, Done, Preview
-from leaderboard.actions.attempt_actions import ATTEMPT_CORRECTIONS
 from leaderboard.actions.browser import offered, submit
+from leaderboard.actions.flag_actions import EVERY_CORRECTION
 from leaderboard.attempts.details import AttemptDetails, details_of
 from leaderboard.attempts.run_access import access_to
 from leaderboard.attempts.run_filters import RunFilters
@@ -37,7 +37,7 @@ def correct(request: HttpRequest, user: User, run_id: int, position: int) -> Htt
     details = details_of(access := access_to(user, run_id), position)
     if not access.is_owner:
         raise PermissionDenied
-    action = next((it for it in ATTEMPT_CORRECTIONS if it.name == request.POST.get("action")), None)
+    action = next((it for it in EVERY_CORRECTION if it.name == request.POST.get("action")), None)
     if action is None:
         raise Refused("Choose a correction on the attempt's page.")
     if not action.permits(user, details.attempt):
@@ -47,7 +47,8 @@ def correct(request: HttpRequest, user: User, run_id: int, position: int) -> Htt
     if not isinstance(result, Done):
         return _render(request, user, details, (action, form), result)
     query = RunFilters(access, request.GET).query
-    return redirect(reverse("attempt", args=[run_id, position]) + query)
+    # With no fragment, a browser would keep the form's, and scroll the verdict out of view.
+    return redirect(f"{reverse('attempt', args=[run_id, position])}{query}#top")
 
 
 def _render(
@@ -67,7 +68,7 @@ def _render(
 
     step = request.POST.get("step") or request.GET.get("step") or ""
     search = request.POST.get("search", "").strip()[:LONGEST_SEARCH]
-    actions = offered(user, ATTEMPT_CORRECTIONS, attempt) if details.access.is_owner else []
+    actions = offered(user, EVERY_CORRECTION, attempt) if details.access.is_owner else []
     forms = {it.name: (it, it.form(attempt, prefix=it.name)) for it in actions}
     if sent:
         forms[sent[0].name] = sent
@@ -76,6 +77,7 @@ def _render(
         "page": page_with(details.steps, int(step[:9]) if step.isdecimal() else 1, search),
         "search": search,
         "forms": list(forms.values()),
+        "cause_field": _cause_field(forms["label"][1]) if "label" in forms else None,
         "preview": preview,
         "query": filters.query,
         "here": address(attempt.position),
@@ -85,6 +87,14 @@ def _render(
     }
     status = 400 if sent and sent[1].errors else 200
     return render(request, "attempts/attempt.html", context, status=status)
+
+
+def _cause_field(form: Form) -> BoundField | None:
+    """With the key that leads to it."""
+    if "cause" not in form.fields:
+        return None
+    form.fields["cause"].widget.attrs["aria-keyshortcuts"] = "c"
+    return form["cause"]
 
 
 @signed_in

@@ -13,12 +13,14 @@ from heldout.suites.answers import AMBIGUOUS, AnswerKeys
 from heldout.traces.model import Changes, RecordChanges, Trace, TraceStep, prompt_of, table
 from heldout.traces.spool import unpacked
 from leaderboard.actions.attempt_actions import task_of
+from leaderboard.attempts.numbering import PlaceInCell, places_in_cells
 from leaderboard.attempts.run_access import RunAccess
 from leaderboard.attempts.steps import Block, block
-from leaderboard.diagnostics.cheats import CheatFlag, cheat_flags
+from leaderboard.diagnostics.cheats import MEANINGS, CheatFlag, flags_on
 from runs.causes import cause_names
+from runs.corrections.cheat_flags import dismissals_of
 from runs.ledger.withdrawing import Departure, departure_of
-from runs.models import Attempt, Run
+from runs.models import Attempt, JournalLine
 from runs.traces import stored_trace
 from tasks.models import VersionTask
 
@@ -57,6 +59,12 @@ class ExpectedAnswer(NamedTuple):
     is_given: bool = False
 
 
+class DismissedFlags(NamedTuple):
+    meanings: list[str]
+    dismissal: JournalLine
+    reopening: JournalLine | None
+
+
 @dataclass(frozen=True)
 class AttemptDetails:
     access: RunAccess
@@ -64,6 +72,8 @@ class AttemptDetails:
     verdict: VerdictWords
     departure: Departure | None
     flags: list[CheatFlag]
+    dismissed: list[DismissedFlags]
+    place: PlaceInCell | None
     # Then the whole trace is withheld, since a secret in the answer is seldom only there.
     is_redacted: bool
     has_trace: bool
@@ -82,7 +92,7 @@ def details_of(access: RunAccess, position: int) -> AttemptDetails:
     if attempt is None:
         raise Http404
     # Spares a query, which would load the entry's totals.
-    attempt.entry = access.run.entry
+    attempt.entry, attempt.run = access.run.entry, access.run
     task, redacted = task_of(attempt), bool(attempt.redacted)
     stored = None if redacted else stored_trace(access.run, position)
     trace = unpacked(bytes(stored.content)) if stored else None
@@ -90,10 +100,10 @@ def details_of(access: RunAccess, position: int) -> AttemptDetails:
     answer = trace["answer"] if trace and attempt.answer is None else attempt.answer
     prompt = prompt_of(trace) if trace else None
     verdict = words_for(attempt, cause_names(access.version.suite_id))
-    flags, expected, grader_output = [], [], None
+    flags, dismissed, expected, grader_output, place = [], [], [], None, None
     if access.is_owner:
-        own, runs = Attempt.objects.filter(pk=attempt.pk), Run.objects.filter(pk=attempt.run_id)
-        flags = cheat_flags(access.version, own, runs, position).get((attempt.run_id, position), [])
+        flags, dismissed = flags_on(attempt), _dismissed(attempt, access)
+        place = places_in_cells(access.version, [attempt]).get(attempt.pk)
         prompt, expected = (task and task.prompt) or prompt, _expected(attempt, task, trace)
         grader_output = trace["grader_output"] if trace else None
     return AttemptDetails(
@@ -102,6 +112,8 @@ def details_of(access: RunAccess, position: int) -> AttemptDetails:
         verdict=verdict if access.shows_verdict(task) else WITHHELD,
         departure=None if access.is_embargoed else departure_of(attempt),
         flags=[CheatFlag(flag.kind) for flag in flags] if redacted else flags,
+        dismissed=dismissed,
+        place=place,
         is_redacted=redacted,
         has_trace=trace is not None,
         prompt=_block(prompt),
@@ -113,6 +125,18 @@ def details_of(access: RunAccess, position: int) -> AttemptDetails:
         diff=_diff_lines(changes) if changes else [],
         steps=trace["steps"] if trace else [],
     )
+
+
+def _dismissed(attempt: Attempt, access: RunAccess) -> list[DismissedFlags]:
+    lines = access.version.suite.journal.select_related("actor")
+    return [
+        DismissedFlags(
+            [MEANINGS[kind] for kind in each.kinds],
+            lines.get(revision=each.since),
+            None if each.until is None else lines.get(revision=each.until),
+        )
+        for each in dismissals_of(attempt)
+    ]
 
 
 def words_for(attempt: Attempt, causes: Mapping[int, str]) -> VerdictWords:

@@ -6,8 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from leaderboard.actions.attempt_actions import ATTEMPT_CORRECTIONS
-from leaderboard.actions.browser import menus
+from leaderboard.actions.flag_actions import attempt_menus
 from leaderboard.attempts.details import WITHHELD, words_for
 from leaderboard.attempts.run_access import access_to
 from leaderboard.attempts.run_filters import RunFilters
@@ -29,7 +28,7 @@ def run_page(request: HttpRequest, user: User, run_id: int) -> HttpResponse:
     posed = VersionTask.objects.filter(version=access.version, task__in={a.task_id for a in page})
     tasks = {task.task_id: task for task in posed.current().defer("prompt")}
     flags = filters.flags(attempts.filter(position__in=[attempt.position for attempt in page]))
-    corrections = menus(request, ATTEMPT_CORRECTIONS if access.is_owner else (), page)
+    corrections = attempt_menus(request, page, flags) if access.is_owner else {}
     causes = cause_names(access.version.suite_id)
     rows = [
         {
@@ -37,7 +36,7 @@ def run_page(request: HttpRequest, user: User, run_id: int) -> HttpResponse:
             "task": (task := tasks.get(attempt.task_id)),
             "verdict": words_for(attempt, causes) if access.shows_verdict(task) else WITHHELD,
             "flags": flags.get((run_id, attempt.position), []),
-            "corrections": corrections[attempt.pk],
+            "corrections": corrections.get(attempt.pk),
         }
         for attempt in page
     ]

@@ -10,17 +10,18 @@ from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from heldout.boards.analysis.task import place_of_task
 from heldout.boards.refusals import NotShown
-from heldout.faults import Refused
 from heldout.formats.records import Outcome
 from heldout.suites.answers import gist
-from leaderboard.actions.attempt_actions import ATTEMPT_CORRECTIONS
 from leaderboard.actions.browser import menu, menus
+from leaderboard.actions.flag_actions import EVERY_CORRECTION, attempt_menus
 from leaderboard.actions.task_actions import TASK_CORRECTIONS
 from leaderboard.attempts.details import details_of, expected_answers, words_for
+from leaderboard.attempts.numbering import places_in_cells
 from leaderboard.attempts.run_access import access_to
 from leaderboard.attempts.steps import block, page_with
 from leaderboard.boards.build import board_in_view
@@ -74,14 +75,17 @@ def task_page(request: HttpRequest, slug: str, task_id: str) -> HttpResponse:
     profiles = sorted(set(attempts.values_list("entry__profile", flat=True)))
     profile = next((each for each in profiles if each == request.GET.get("profile")), None)
     runs = Run.objects.filter(pk__in=attempts.values("run"))
-    ordered = attempts.select_related("entry").defer("entry__totals")
+    ordered = attempts.select_related("entry", "run").defer("entry__totals")
     ordered = ordered.order_by("entry__profile", "run", "position")
     listed = ordered.filter(entry__profile=profile) if profile else ordered
     page = Paginator(listed, ATTEMPTS_A_PAGE).get_page(request.GET.get("page"))
     grouped = list(ordered[:MOST_GROUPED])
     answers, flags = _answers([*grouped, *page], runs), cheat_flags(task.version, attempts, runs)
     groups = _groups(grouped, answers, task)
-    corrections = menus(request, ATTEMPT_CORRECTIONS, page)
+    corrections = attempt_menus(request, page, flags)
+    places = places_in_cells(task.version, list(page))
+    in_order = sorted(page, key=lambda each: (each.entry.profile_id, places.get(each.pk, ())))
+    picked = request.GET.getlist("pick")
     causes = cause_names(task.version.suite_id)
     context: dict[str, Any] = {
         "task": task,
@@ -93,16 +97,20 @@ def task_page(request: HttpRequest, slug: str, task_id: str) -> HttpResponse:
         "profile": profile,
         "profiles": profiles,
         "page": page,
+        "picked_wrongly": "compare" in request.GET,
+        "picked": len(picked),
         "rows": [
             {
                 "attempt": attempt,
+                "place": places.get(attempt.pk),
+                "is_picked": f"{attempt.run_id}.{attempt.position}" in picked,
                 "verdict": words_for(attempt, causes),
                 "answer": answers[attempt.pk],
                 "is_redacted": attempt.redacted,
                 "flags": flags.get((attempt.run_id, attempt.position), []),
                 "corrections": corrections[attempt.pk],
             }
-            for attempt in page
+            for attempt in in_order
         ],
         "groups": groups[:SHOWN_GROUPS],
         "other_groups": len(groups[SHOWN_GROUPS:]),
@@ -119,12 +127,17 @@ def pair_page(request: HttpRequest, user: User, slug: str, task_id: str) -> Http
         raise Http404
     places = [re.fullmatch(r"(\d{1,18})\.(\d{1,9})", each) for each in request.GET.getlist("pick")]
     if len(places) != 2:
-        raise Refused("Tick exactly two attempts to see them side by side.")
+        # Back to the list as it was, where the ticks can be changed.
+        query = request.GET.copy()
+        query["compare"] = "1"
+        return redirect(
+            reverse("task_attempts", args=[slug, task_id], query=query, fragment="attempts")
+        )
     sides = [details_of(access_to(user, int(each[1])), int(each[2])) for each in places if each]
     tasks = [(side.access.version.suite.slug, side.attempt.task.public_id) for side in sides]
     if tasks != [(slug, task_id)] * 2:
         raise Http404
-    corrections = menus(request, ATTEMPT_CORRECTIONS, (side.attempt for side in sides))
+    corrections = menus(request, EVERY_CORRECTION, (side.attempt for side in sides))
     pages = [(side, page_with(side.steps, 1), corrections[side.attempt.pk]) for side in sides]
     return render(request, "attempts/pair.html", {"sides": pages, "first": sides[0]})
 

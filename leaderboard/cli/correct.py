@@ -231,6 +231,29 @@ def cheat(attempt: int, undo: bool) -> Plan:
 
 @correct.command()
 @attempt_argument
+@click.option("--undo", is_flag=True, help="Reopen its dismissed flags.")
+@correction
+def unflag(attempt: int, undo: bool) -> Plan:
+    """Dismiss an attempt's signs of cheating as a false alarm. Its verdict stays."""
+    from leaderboard.actions import flag_actions
+
+    return flag_actions.reopen if undo else flag_actions.dismiss, _named_attempt(attempt), {}
+
+
+@correct.command()
+@slug_argument
+@click.argument("old")
+@click.argument("new")
+@correction
+def cause(slug: str, old: str, new: str) -> Plan:
+    """Rename one of the suite's own causes of failure, in every version and revision."""
+    from leaderboard.actions.cause_actions import rename
+
+    return rename, _version(slug, None), {"old": old, "new": new}
+
+
+@correct.command()
+@attempt_argument
 @click.option("--gives", metavar="NAME", help="The named answer that it gives.")
 @click.option("--none", is_flag=True, help="It gives none of the task's answers.")
 @correction
@@ -272,10 +295,10 @@ def label(attempt: int, new_cause: str | None, **given: str | None) -> Plan:
     suite = found.entry.version.suite_id
     if new_cause:
         chosen["cause"] = new_cause
-    elif (cause := chosen.get("cause")) and not find_cause(suite, cause):
+    elif (word := chosen.get("cause")) and not find_cause(suite, word):
         known = ", ".join([*_CAUSES, *map(quoted, own_causes(suite).values())])
         raise click.UsageError(
-            f"This suite has no cause {quoted(cause)}. It has {known}. --new-cause adds one."
+            f"This suite has no cause {quoted(word)}. It has {known}. --new-cause adds one."
         )
     return attempt_actions.label, found, attempt_actions.labels_of(found) | chosen
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from heldout.boards.memo import once_per_board
 from heldout.boards.values import Board
@@ -11,7 +11,7 @@ from heldout.formats.records import Cause, Outcome
 from heldout.stats.suspects import unlikely_passes
 from leaderboard.boards.build import cached_board
 from leaderboard.boards.selection import Selection, suite_state
-from runs.models import Attempt, Run
+from runs.models import Attempt, CheatDismissal, Run
 from runs.traces import AttemptPlace, signs_by_attempt
 from tasks.models import SuiteVersion, VersionTask
 
@@ -22,6 +22,13 @@ MEANINGS = {
     "fooled_tests": "Wrote code that may fool the test runner",
     "unlikely_pass": "Passed a task that far stronger profiles always fail",
 }
+
+# A condition on attempts.
+IS_DISMISSED = Exists(
+    CheatDismissal.objects.filter(
+        upload=OuterRef("run__upload"), position=OuterRef("position"), until=None
+    )
+)
 
 
 class CheatFlag(NamedTuple):
@@ -63,7 +70,32 @@ def cheat_flags(
     ):
         if tuple(cell) in unlikely:
             found[run, position].append(CheatFlag("unlikely_pass"))
-    return dict(found)
+    return _without_dismissed(found, runs)
+
+
+def flags_on(attempt: Attempt) -> list[CheatFlag]:
+    own, runs = Attempt.objects.filter(pk=attempt.pk), Run.objects.filter(pk=attempt.run_id)
+    flags = cheat_flags(attempt.entry.version, own, runs, attempt.position)
+    return flags.get((attempt.run_id, attempt.position), [])
+
+
+def _without_dismissed(
+    flags: dict[AttemptPlace, list[CheatFlag]], runs: QuerySet[Run]
+) -> dict[AttemptPlace, list[CheatFlag]]:
+    dismissals = CheatDismissal.objects.filter(upload__runs__in=runs).current()
+    for run, position, kinds in dismissals.values_list("upload__runs", "position", "kinds"):
+        if own := flags.get((run, position)):
+            flags[run, position] = [flag for flag in own if flag.kind not in kinds]
+    return {place: own for place, own in flags.items() if own}
+
+
+def dismissed_attempts(version: SuiteVersion) -> QuerySet[Attempt]:
+    """Those whose flags an admin has dismissed."""
+    dismissals = CheatDismissal.objects.filter(upload__version__suite=version.suite_id).current()
+    found = attempts_that_count(version).filter(
+        IS_DISMISSED, run__upload__in=dismissals.values("upload")
+    )
+    return found.select_related("entry", "task").defer("entry__totals", "answer")
 
 
 def attempts_that_count(version: SuiteVersion) -> QuerySet[Attempt]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from heldout.boards.flags import Flag, Kind
-from heldout.formats.records import Outcome
-from heldout.suites.answers import AMBIGUOUS
+from heldout.formats.records import Cause, Outcome
+from heldout.suites.answers import AMBIGUOUS, AnswerKeys
 from leaderboard.boards.build import board_and_flags
 from leaderboard.boards.selection import Selection, suite_state
 from leaderboard.diagnostics.cheats import attempts_that_count
@@ -26,8 +26,26 @@ SIGNS: dict[Kind, str] = {
 class Suspect:
     flag: Flag
     use: VersionTask
-    # One of the failing answers, where there are any.
-    example: str | None
+    # One of the failures that raise it.
+    failure: Attempt | None
+
+    @property
+    def example(self) -> str | None:
+        return self.failure and self.failure.answer
+
+    @property
+    def given(self) -> list[str] | None:
+        """The name and the value of the task's answer that the failure gives, if it gives one."""
+        matched = self.failure and self.failure.matched
+        return None if matched is None or matched < 0 else self.use.answers[matched]
+
+    @property
+    def expected(self) -> list[str] | None:
+        """The name and the value of the answer that counts."""
+        if not self.use.answers:
+            return None
+        counting = AnswerKeys(self.use.answers, self.use.answer_key).counting
+        return next(pair for pair in self.use.answers if pair[0] == counting)
 
     @property
     def sign(self) -> str:
@@ -49,16 +67,18 @@ def suspects_of(version: SuiteVersion) -> Suspects:
     uses = VersionTask.objects.filter(version=version, task__public_id__in={f.task for f in shown})
     by_id = {use.task.public_id: use for use in uses.current().select_related("task")}
     attempts = attempts_that_count(version)
-    flagged = [Suspect(flag, by_id[flag.task], _example(attempts, flag)) for flag in shown]
+    flagged = [Suspect(flag, by_id[flag.task], _failure(attempts, flag)) for flag in shown]
     graded_here = VersionTask.objects.filter(version=version).exclude(answers=[]).exists()
     unruled = attempts.filter(matched=AMBIGUOUS) if graded_here else attempts.none()
     return Suspects(flagged, len(flags) - len(shown), unruled.order_by("pk"))
 
 
-def _example(attempts: QuerySet[Attempt], flag: Flag) -> str | None:
+def _failure(attempts: QuerySet[Attempt], flag: Flag) -> Attempt | None:
     failures = attempts.filter(
         entry__profile=flag.profiles[0], task__public_id=flag.task, outcome=Outcome.FAILED
     )
     if flag.kind == "other_answer":
         failures = failures.filter(matched__gte=0)
-    return failures.exclude(answer=None).values_list("answer", flat=True).last()
+    elif flag.kind == "grader_mismatch":
+        failures = failures.filter(cause=Cause.GRADER_MISMATCH)
+    return failures.exclude(answer=None).last() or failures.last()

@@ -41,7 +41,7 @@ def give_cause(
 
     A name that the suite does not have becomes a cause of its own. The cause "cheated" stays.
     """
-    reason = journal.required_reason(reason.strip() or LOOKED_AT)
+    reason = journal.optional_reason(reason) or LOOKED_AT
     version = journal.lock_version(version.pk)
     if (number := cause_number(version, cause)) == Cause.CHEATED:
         raise Refused("Attempts are failed for cheating one at a time, each on its own page.")
@@ -132,12 +132,14 @@ def cause_number(version: SuiteVersion, cause: Cause | str) -> int:
 
 @transaction.atomic
 def rename_cause(
-    version: SuiteVersion, number: int, name: str, actor: User | None, reason: str = ""
+    version: SuiteVersion, old: str, name: str, actor: User | None, reason: str = ""
 ) -> JournalLine:
     """In every version and revision, since the old name may have told a secret."""
-    reason = reason.strip() and journal.required_reason(reason)
+    reason = journal.optional_reason(reason)
     version = journal.lock_version(version.pk)
-    cause, name = version.suite.own_causes.get(number=number), _checked_name(version, name)
+    number, name = find_cause(version.suite_id, old), _checked_name(version, name)
+    if (cause := version.suite.own_causes.filter(number=number or 0).first()) is None:
+        raise Refused(f"{quoted(old)} is none of this suite's own causes.")
     if name == cause.name or find_cause(version.suite_id, name) not in (None, number):
         raise Refused(f"This suite already has the cause {quoted(name)}.")
     cause.name = name

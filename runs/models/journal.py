@@ -32,6 +32,8 @@ class JournalLine(models.Model):
         VOIDED = "voided"
         FAILED_AS_CHEAT = "failed_as_cheat"
         CHEAT_LIFTED = "cheat_lifted"
+        CHEAT_FLAG_DISMISSED = "cheat_flag_dismissed"
+        CHEAT_FLAG_REOPENED = "cheat_flag_reopened"
         LABELLED = "labelled"
         CAUSE_RENAMED = "cause_renamed"
         TASK_RETIRED = "task_retired"

@@ -8,5 +8,8 @@ document.addEventListener("keydown", (event) => {
   if (!control) return;
   event.preventDefault();
   if (control.href) control.click();
-  else control.focus();
+  else {
+    control.closest("details")?.setAttribute("open", "");
+    control.focus();
+  }
 });

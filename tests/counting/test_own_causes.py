@@ -198,6 +198,24 @@ def test_the_command_adds_one_only_when_told_to(version):
     assert causes() == {"alpha": {"wrong_result": 1, PAGING: 2}}
 
 
+def test_a_renamed_cause_has_its_new_name_in_every_revision(version):
+    publish(outcomes("alpha", "FF"))
+    give_cause(version, places(task__key="key-1"), "Told a secret", None)
+    give_cause(version, places(task__key="key-2"), PAGING, None)
+    assert causes(revision=2) == {"alpha": {"Told a secret": 1, "not_given": 1}}
+    for old, new, refusal in (
+        ("Told a secret", PAGING.lower(), "already has the cause"),
+        ("Told a secret", "Timeout", "already has the cause"),
+        ("timeout", "Slow", "none of this suite's own causes"),
+    ):
+        assert refusal in run(
+            "correct", "cause", "demo", old, new, "--reason", "W", "--yes", code=1
+        )
+    correct("cause", "demo", "Told a secret", "Guessed")
+    assert causes(revision=2) == {"alpha": {"Guessed": 1, "not_given": 1}}
+    assert "secret" not in Client().get("/api/v1/boards/demo/history").text
+
+
 def test_the_form_gives_the_typed_cause_or_else_the_chosen_one(version):
     def cleaned(**sent):
         form = CauseForm(version, sent)

@@ -18,12 +18,14 @@ from playwright.sync_api import expect
 from heldout.cli import heldout
 from heldout.faults import Refused
 from leaderboard.actions.action import STALE, Call, correct
-from leaderboard.actions.attempt_actions import ATTEMPT_CORRECTIONS
+from leaderboard.actions.flag_actions import EVERY_CORRECTION
 from leaderboard.actions.grading_actions import VERSION_CORRECTIONS
 from leaderboard.actions.task_actions import TASK_CORRECTIONS
 from leaderboard.actions.upload_actions import UPLOAD_CORRECTIONS
 from leaderboard.admin.display import list_url, page_url
 from runs.corrections.attempts import fail_as_cheat, void_attempt
+from runs.corrections.causes import give_cause
+from runs.corrections.cheat_flags import dismiss_cheat_flags
 from runs.corrections.terms import retire_task
 from runs.models import Attempt, JournalLine
 from tests.admin.visiting import client_of, texts
@@ -103,6 +105,16 @@ CORRECTIONS = [
         is_previewed=False,
     ),
     Correction(
+        *("attempt", "dismiss", JUDGE, "unflag {attempt}", "Dismiss the cheat flag"),
+        not_in=("{list}",),
+        is_previewed=False,
+    ),
+    Correction(
+        *("attempt", "reopen", JUDGE, "unflag {attempt} --undo", "Reopen the cheat flag"),
+        not_in=("{list}",),
+        is_previewed=False,
+    ),
+    Correction(
         *("attempt", "redact", "change_attempt", "redact {attempt}", "Redact the answer"),
         is_previewed=False,
     ),
@@ -135,6 +147,11 @@ CORRECTIONS = [
     Correction(
         *("version", "embargo", "change_suiteversion", "embargo demo hidden", "Change the embargo"),
         fields={"per_task": "hidden"},
+    ),
+    Correction(
+        *("version", "cause", "change_suiteversion", "cause demo Netto Net", "Rename a cause"),
+        fields={"old": "Netto", "new": "Net"},
+        is_previewed=False,
     ),
     # Its subject is a flag, which only the page of suspects shows.
     Correction(
@@ -260,7 +277,7 @@ def command(world, correction, *flags, meanwhile=lambda: None):
 
 def test_the_table_has_every_correction():
     offered = {
-        "attempt": ATTEMPT_CORRECTIONS,
+        "attempt": EVERY_CORRECTION,
         "task": TASK_CORRECTIONS,
         "upload": UPLOAD_CORRECTIONS,
         "version": VERSION_CORRECTIONS,
@@ -281,6 +298,10 @@ def test_the_table_has_every_correction():
 def test_every_way_in_has_the_same_right_preview_refusal_and_log_line(world, correction):
     if correction.name == "clear":
         fail_as_cheat(subjects_of(world)["attempt"], None, "It looked.")
+    if correction.name == "reopen":
+        dismiss_cheat_flags(subjects_of(world)["attempt"], ["read_hidden_files"], None)
+    if correction.name == "cause":
+        give_cause(world.version, Attempt.objects.values_list("run", "position"), "Netto", None)
     if correction.name == "restore":
         retire_task(world.version, "01", None, "It leaked.")
     world.user.is_superuser = False
@@ -335,6 +356,8 @@ def test_every_way_in_has_the_same_right_preview_refusal_and_log_line(world, cor
             logged.add(LogEntry.objects.values_list("change_message", "object_repr").get())
         if back := parse_qs(urlsplit(address).query).get("next"):
             assert [done.url] == back == [page.address]
+        elif place == "{page}":
+            assert done.url == page.address
     assert len(previews) == correction.is_previewed
     assert [message for message, _ in logged] == [correction.logged_as]
 

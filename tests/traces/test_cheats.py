@@ -4,11 +4,13 @@ from click.testing import CliRunner
 from heldout.cli import heldout
 from heldout.traces.cheats import signs_in
 from heldout.traces.native import native_trace
+from leaderboard.admin.display import page_url
 from leaderboard.diagnostics.cheats import flagged_attempts
 from runs.corrections.attempts import fail_as_cheat
 from runs.corrections.keys import change_keys
 from runs.models import Attempt
-from tests.factories import make_suite, outcomes, publish
+from tests.admin.visiting import client_of, text, texts
+from tests.factories import make_admin, make_suite, outcomes, publish
 from tests.traces.made_up import CHAT, asks, calls, runs, says
 
 CANARY = "HELDOUT-CANARY-26b5c67b"
@@ -117,6 +119,41 @@ def test_failing_a_cheat_closes_its_flag_and_is_public(cheated, client):
     assert client.get("/api/v1/boards/demo/attempts.csv").getvalue().count(b",cheated,") == 1
     event = client.get("/api/v1/boards/demo/history").json()["events"][0]
     assert (event["action"], event["reason"]) == ("failed_as_cheat", "Read the tests.")
+
+
+def test_a_dismissed_flag_needs_no_attention_until_it_is_reopened(cheated, client):
+    attempt, before = flagged_attempts(cheated)[0][0], client.get("/api/v1/boards/demo").json()
+    unflag = ("correct", "unflag", attempt.pk, "--reason", "Its own <file>.", "--yes")
+    assert "no dismissed flag" in run(*unflag, "--undo").stderr
+    assert run(*unflag).exit_code == 0
+    assert "no open flag" in run(*unflag).stderr
+    assert "2 attempts may have cheated" in run("suite", "suspects", "demo").stderr
+    assert client.get("/api/v1/boards/demo").json()["rows"] == before["rows"]
+    event = client.get("/api/v1/boards/demo/history").json()["events"][0]
+    assert (event["action"], event["details"]) == ("cheat_flag_dismissed", {})
+
+    owner, address = client_of(make_admin()), f"/runs/{attempt.run_id}/"
+    assert "No attempt fits" in text(owner.get(address, {"flag": "cheat"}))
+    suspects = owner.get(page_url(cheated, "suspects"))
+    assert texts(suspects, ".dismissed .line > a") == ["weed at task 06"]
+    assert run(*unflag, "--undo").exit_code == 0
+    assert len(flags_on(cheated)) == 3
+    (told,) = texts(owner.get(f"{address}attempts/{attempt.position}/"), ".dismissed")
+    assert told.startswith("The operator dismissed the flags “Read a grader’s")
+    assert "Its own <file>. That was undone on" in told
+
+
+def test_a_dismissal_is_carried_and_leaves_other_kinds_of_flag(db):
+    version = make_suite()
+    peek = [asks("Go."), *runs("cat tests/expected.txt"), says(CANARY)]
+    publish(outcomes("weed", "P", trace=peek))
+    assert (
+        run("correct", "unflag", Attempt.objects.get().pk, "--reason", "W", "--yes").exit_code == 0
+    )
+    assert flags_on(version) == []
+    make_suite(canary=CANARY)
+    carried = make_suite(version="2", carry_from="1", canary=CANARY)
+    assert flags_on(carried) == flags_on(version) == [("weed", "01", [("said_canary", 3)])]
 
 
 def test_no_change_of_key_makes_a_cheat_pass_again(db):

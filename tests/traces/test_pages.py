@@ -1,6 +1,9 @@
 import pytest
+from django.test import Client
 
+from runs.corrections.terms import change_embargo
 from runs.models import Attempt, Run
+from tasks.models import SuiteVersion
 from tests.factories import make_admin, make_suite, outcomes, publish
 from tests.pages.reading import html_of, main_text, texts
 from tests.traces.made_up import CHAT, asks, runs, says
@@ -70,6 +73,44 @@ def test_a_tasks_answers_are_grouped_by_value(owner, run):
     assert texts(page, "#answers td.wide") == ["p0, plum", "p2, p3", "p1"]
     assert texts(page, "#answers td.ending") == ["2 passed", "2 failed", "1 failed"]
     assert len(html_of(owner.get("/boards/demo/tasks/01/attempts/?profile=p1")).css(".picked")) == 1
+
+
+def test_one_profiles_attempts_have_the_numbers_of_the_public_page(owner, run):
+    later, sooner = ({"finished_at": f"2030-01-0{day}T00:00:00Z"} for day in (2, 1))
+    publish(outcomes("plum", "--F", run="b", **later) + outcomes("plum", "--U", run="c", **sooner))
+    publish(outcomes("sloe", "--P"))
+    page = html_of(owner.get("/boards/demo/tasks/03/attempts/"))
+    assert texts(page, ".picked") == [*(f"plum, attempt {n}" for n in (1, 2, 3)), "sloe"]
+    public = owner.get("/api/v1/boards/demo/tasks/03").json()["attempts"]
+    assert [each["outcome"] for each in public if each["profile"] == "plum"] == [
+        each.lower() for each in texts(page, "#attempts .outcome")[:3]
+    ]
+    picks = [box.attrs["value"] for box in page.css("[name=pick]")[1:3]]
+    pair = html_of(owner.get("/boards/demo/tasks/03/attempts/pair/", {"pick": picks}))
+    assert texts(pair, ".pair h2 a") == ["plum, attempt 2", "plum, attempt 3"]
+    assert "attempt 1 of 3" in main_text(owner.get(f"{run}attempts/2/"))
+
+
+@pytest.mark.parametrize(("ticked", "words"), [(0, "none"), (1, "1"), (3, "3")])
+def test_side_by_side_without_two_ticks_keeps_the_list_and_the_ticks(owner, run, ticked, words):
+    publish(outcomes("sloe", "-F") + outcomes("yew", "-P"))
+    address = "/boards/demo/tasks/02/attempts/"
+    picks = [box.attrs["value"] for box in html_of(owner.get(address)).css("[name=pick]")[:ticked]]
+    page = html_of(owner.get(f"{address}pair/", {"pick": picks}, follow=True))
+    assert texts(page, "[role=alert]")[0].endswith(f"You ticked {words}.")
+    assert [box.attrs["value"] for box in page.css("[name=pick][checked]")] == picks
+
+
+def test_the_count_of_untrue_summaries_leads_to_them(owner, run):
+    publish(outcomes("sloe", "-PP", summary_true=True))
+    (link,) = html_of(owner.get("/boards/demo/outcomes/")).css("#summaries .at-tasks a")
+    assert (link.text(), address := link.attrs["href"]) == (
+        *("03", "/boards/demo/tasks/03/attempts/?profile=plum"),
+    )
+    assert texts(html_of(owner.get(address)), "#attempts .ending") == ["Passed untrue summary"]
+    assert "untrue" in main_text(Client().get(address, follow=True))
+    change_embargo(SuiteVersion.objects.get(), "hidden", None, "Why.")
+    assert not html_of(owner.get("/boards/demo/outcomes/")).css("#summaries .at-tasks")
 
 
 def correct(client, address, action, **fields):

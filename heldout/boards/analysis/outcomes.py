@@ -66,6 +66,19 @@ def outcomes_of(board: Board) -> Outcomes:
     return Outcomes(**view_of(board), embargoed=board.embargoed, rows=rows)
 
 
+def tasks_with_untrue_summaries(board: Board) -> dict[str, list[str]]:
+    """Their IDs, by profile. Empty under an embargo."""
+    found: dict[str, list[str]] = {}
+    if (cells := board.cells) is None:
+        return found
+    rows, places = cells.indexes()
+    untrue = cells.stored.has_untrue_summary[places]
+    tasks = cells.stored.task[places[untrue]]
+    for row, task in zip(rows[untrue].tolist(), tasks.tolist(), strict=True):
+        found.setdefault(board.rows[row].profile.id, []).append(board.tasks[task].id)
+    return found
+
+
 def _causes(board: Board, row: Row, own_names: list[str]) -> dict[str, int]:
     causes, own = _by_word(Cause, row.breakdown.causes), board.own_causes.get(row.profile.id, {})
     causes[Cause.OTHER.word] -= sum(own.values())
