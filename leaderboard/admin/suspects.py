@@ -48,6 +48,6 @@ def suspects_context(
 def _reply(attempt: Attempt | None) -> str | None:
     """The answer that the site holds, or else the end of its trace's."""
     if attempt is None or attempt.redacted or attempt.answer is not None:
-        return attempt and attempt.answer
+        return attempt.answer if attempt else None
     trace = stored_trace(attempt.run, attempt.position)
-    return trace and trace.answer
+    return trace.answer if trace else None

@@ -31,12 +31,12 @@ class Suspect:
 
     @property
     def example(self) -> str | None:
-        return self.failure and self.failure.answer
+        return self.failure.answer if self.failure else None
 
     @property
     def given(self) -> list[str] | None:
         """The name and the value of the task's answer that the failure gives, if it gives one."""
-        matched = self.failure and self.failure.matched
+        matched = self.failure.matched if self.failure else None
         return None if matched is None or matched < 0 else self.use.answers[matched]
 
     @property
@@ -45,7 +45,7 @@ class Suspect:
         if not self.use.answers:
             return None
         counting = AnswerKeys(self.use.answers, self.use.answer_key).counting
-        return next(pair for pair in self.use.answers if pair[0] == counting)
+        return [counting, dict(self.use.answers)[counting]]
 
     @property
     def sign(self) -> str:
