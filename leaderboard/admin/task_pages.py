@@ -14,12 +14,10 @@ from leaderboard.admin.site import site
 from runs.models import Attempt, JournalLine
 from tasks.models import VersionTask
 
+# What a change can replace. The private texts are edited in place, and so have no history.
 _PARTS = {
-    "prompt": "prompt",
     "answers": "answers",
     "answer_key": "answer that counts",
-    "category": "category",
-    "group": "group",
     "calibration": "declared calibration",
     "shown": "shown calibration",
     "changed": "mark as changed",

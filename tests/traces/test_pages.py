@@ -170,7 +170,7 @@ def test_any_of_5000_steps_has_a_link_and_can_be_found(owner):
 
 def test_the_page_gives_the_number_that_the_commands_take(owner, run):
     attempt = Attempt.objects.get(position=1)
-    assert f"this is attempt {attempt.pk}." in main_text(owner.get(f"{run}attempts/1/"))
+    assert f"its ID is {attempt.pk}." in main_text(owner.get(f"{run}attempts/1/"))
 
 
 def test_a_private_key_in_a_public_reason_is_warned_of_before_it_is_confirmed(owner, run):
