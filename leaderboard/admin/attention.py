@@ -93,7 +93,7 @@ def _doubts(version: SuiteVersion, user: User) -> Iterator[Need]:
         yield Need(f"{counted(cheats, 'attempt')} may have cheated", detail, page)
     if failed := attempts_that_count(version).filter(outcome=Outcome.FAILED).count():
         detail = "See them grouped by what went wrong."
-        url = view_url("task_quality", version)
+        url = view_url("failures", version)
         yield Need(counted(failed, "failed attempt"), detail, url, is_urgent=False)
 
 

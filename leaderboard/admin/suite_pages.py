@@ -12,9 +12,9 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from heldout.faults import counted
-from leaderboard.actions import grading_actions, upload_actions, version_actions
+from leaderboard.actions import board_actions, grading_actions, upload_actions, version_actions
 from leaderboard.actions.action import Action
-from leaderboard.admin import board_actions, version_page
+from leaderboard.admin import version_page
 from leaderboard.admin.attention import view_url
 from leaderboard.admin.display import badge, lines, link, list_url, page_url, pairs
 from leaderboard.admin.reading_admin import ReadingAdmin

@@ -4,9 +4,8 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from leaderboard.actions import evaluation_actions, grading_actions, version_actions
+from leaderboard.actions import board_actions, evaluation_actions, grading_actions, version_actions
 from leaderboard.actions.browser import offered
-from leaderboard.admin import board_actions
 from leaderboard.admin.attention import needs_of, upload_url, view_url
 from leaderboard.admin.display import page_url
 from tasks.models import SuiteVersion

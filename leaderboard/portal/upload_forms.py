@@ -1,17 +1,15 @@
 """The forms that send a file, and that check a stored one again with other options."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from django import forms
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
-from heldout.faults import Refused
-from heldout.formats.options import SKIP, Options, column_pairs, parse_columns
-from heldout.formats.records import MAX_KEY_LENGTH, MAX_LABEL_LENGTH
+from heldout.formats.options import SKIP, Options, column_pairs
+from leaderboard.actions.labels_form import LABELS, LabelsForm
 from leaderboard.actions.profile_actions import register_for_upload
 from leaderboard.rendering.browser_words import in_browser_words
 from runs.access.grants import is_reviewer, suites_open_to
@@ -20,7 +18,6 @@ from runs.models import Profile, Upload
 from runs.profiles.from_uploads import profiles_to_register
 from tasks.models import SuiteVersion
 
-LABELS = ("run", "task", "scorer", "scale", "columns")
 # How messages name those fields.
 _LABEL_NAMED = re.compile(r"[Rr]un label|Task key|Scorer|Highest score|Columns")
 # The fields whose columns decide which configurations a table holds.
@@ -45,67 +42,6 @@ def profile_choices(user: User, blank: str, named: Collection[str] = ()) -> list
     for profile_id, owner in profiles.values_list("id", "standing__owner"):
         groups[{user.pk: yours, None: shared}.get(owner, others)].append((profile_id, profile_id))
     return [("", blank), *((title, choices) for title, choices in groups.items() if choices)]
-
-
-@contextmanager
-def _as_field_error() -> Iterator[None]:
-    try:
-        yield
-    except Refused as refusal:
-        causes = [fault.message for fault in refusal.faults]
-        raise forms.ValidationError([*causes] or [refusal.message]) from None
-
-
-class LabelsForm(forms.Form):
-    run = forms.CharField(
-        label="Run label",
-        required=False,
-        max_length=MAX_LABEL_LENGTH // 2,
-        help_text="Says that this is a new run, even if its results are the same. Never public.",
-    )
-    task = forms.CharField(
-        label="Task key",
-        required=False,
-        max_length=MAX_KEY_LENGTH,
-        help_text="The task of attempts that name none.",
-    )
-    scorer = forms.CharField(
-        required=False,
-        max_length=MAX_LABEL_LENGTH,
-        help_text="Which score counts, if the file holds several.",
-    )
-    scale = forms.CharField(
-        label="Highest score",
-        required=False,
-        max_length=60,
-        help_text="If scores do not run from 0 to 1: such as 10, or 1..5.",
-    )
-    columns = forms.CharField(
-        required=False,
-        max_length=10_000,
-        widget=forms.Textarea({"rows": 3, "spellcheck": "false"}),
-        help_text="For a table that is misread: one FIELD=NAME on each line, such as task=Case. "
-        "Repeat outcome=NAME for each model's column. With no name, as in model=, the field is "
-        "left unread.",
-    )
-
-    def clean_scale(self) -> str:
-        with _as_field_error():
-            return Options(scale=self.cleaned_data["scale"]).scale
-
-    def clean_columns(self) -> dict[str, list[str]]:
-        lines = filter(str.strip, self.cleaned_data["columns"].splitlines())
-        with _as_field_error():
-            return Options(columns=parse_columns(lines)).columns
-
-    def has_labels(self) -> bool:
-        return any(field.errors or field.value() for field in self.label_fields())
-
-    def label_fields(self) -> list[forms.BoundField]:
-        return [self[name] for name in LABELS]
-
-    def labels(self) -> dict[str, Any]:
-        return {name: self.cleaned_data[name] for name in LABELS}
 
 
 class VersionField(forms.ModelChoiceField):  # type: ignore[type-arg]

@@ -98,7 +98,7 @@ def test_a_refused_file_stays_chosen_while_its_columns_are_named(site_page, tmp_
     hand.choose(tmp_path / "odd.csv")
     hand.type("Title", "Odd")
     hand.press("button", "Show the effect")
-    expect(page.locator(".refusal")).to_contain_text("task=NAME")
+    expect(page.locator(".refusal")).to_contain_text("under Columns, as task=NAME")
     hand.type("Columns", "task=blip\noutcome=frob\nmodel=zork")
     hand.press("button", "Show the effect")
     expect(page.locator(".shifts")).to_contain_text("1 of 2")

@@ -31,7 +31,7 @@ def test_each_need_leads_to_where_it_is_met(owner, version, sam, tess):
     there = {
         "1 upload in review": "Approve",
         "1 withdrawal request": "Wrong model.",
-        "1 failed attempt": "",
+        "1 failed attempt": "Why",
         "1 profile with tasks still to run": "Results file",
         "Not launched": "Who can find it",
     }

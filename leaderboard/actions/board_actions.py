@@ -16,9 +16,9 @@ from heldout.suites.manifest import Manifest
 from heldout.suites.terms import SuiteTerms
 from leaderboard.actions.action import Action, Call, Done, Preview
 from leaderboard.actions.fields import ActionForm, saved
+from leaderboard.actions.labels_form import LABELS, LabelsForm
 from leaderboard.actions.manifest_import import Results
 from leaderboard.actions.version_actions import IMPORT_RIGHTS, ManifestForm, preview_or_import
-from leaderboard.portal.upload_forms import LABELS, LabelsForm
 from runs.suites.drafting import first_manifest, next_label, next_manifest
 from tasks.lookup import terms_of
 from tasks.models import Suite, SuiteVersion
