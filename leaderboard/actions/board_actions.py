@@ -24,6 +24,7 @@ from tasks.lookup import terms_of
 from tasks.models import Suite, SuiteVersion
 from tasks.stored_manifest import manifest_text
 
+_NO_NAME = "Enter up to 100 of a-z 0-9 . _ -"
 _PUBLISH_RIGHTS = ["runs.change_upload", "runs.add_profile"]
 
 
@@ -36,14 +37,28 @@ class ResultsForm(ActionForm, LabelsForm):
     reported = forms.BooleanField(
         label="Somebody else ran it", required=False, help_text="The board says “self-reported”."
     )
+    profile = forms.CharField(
+        label="Profile ID",
+        required=False,
+        help_text="For a file with one configuration: the name of its row, such as my-agent.",
+    )
     # The page folds these away until the file is refused.
-    folded, folded_title = LABELS, "If the file is not read as you expect"
+    folded, folded_title = ("profile", *LABELS), "If the file is not read as you expect"
+
+    def has_labels(self) -> bool:
+        return super().has_labels() or bool(self["profile"].value())
+
+    def clean_profile(self) -> str:
+        profile: str = self.cleaned_data["profile"]
+        if profile and not is_name(profile):
+            raise forms.ValidationError(_NO_NAME)
+        return profile
 
     def clean(self) -> dict[str, Any] | None:
         if self.errors:
             return None
-        own = {name: value for name, value in self.cleaned_data.items() if name not in LABELS}
-        return own | {"options": Options(**self.labels())}
+        own = {name: value for name, value in self.cleaned_data.items() if name not in self.folded}
+        return own | {"options": Options(self.cleaned_data["profile"], **self.labels())}
 
 
 class FirstForm(ResultsForm):
@@ -59,7 +74,7 @@ class FirstForm(ResultsForm):
         title = self.cleaned_data.get("title")
         slug: str = self.cleaned_data["slug"] or slugify(title or "")[:100]
         if (slug or title) and not is_name(slug):
-            raise forms.ValidationError("Enter up to 100 of a-z 0-9 . _ -")
+            raise forms.ValidationError(_NO_NAME)
         if Suite.objects.filter(slug=slug).exists():
             raise forms.ValidationError(
                 f"A suite has the address {quoted(slug)} already. Enter another, or add to that "
@@ -140,7 +155,7 @@ class NextForm(ResultsForm):
         posed = version.posed_tasks().order_by("task__key")
         tasks = posed.values_list("task__key", "task__public_id")
         for name in ("changed", "dropped"):
-            self.set_choices(name, [(key, f"{key} ({public_id})") for key, public_id in tasks])
+            self.set_choices(name, [(key, f"{key} (task {public_id})") for key, public_id in tasks])
 
     def clean_added(self) -> list[str]:
         keys = [key for line in self.cleaned_data["added"].splitlines() if (key := line.strip())]
@@ -155,7 +170,7 @@ class NextForm(ResultsForm):
     title="Make a new version",
     effect=[
         "It starts as a copy of this version, with its corrections, and is private until you "
-        "launch it. This version stays as it is."
+        "launch it. This version stays as it is. Uploads that name no version go to the new one."
     ],
     rights=IMPORT_RIGHTS,
     form=NextForm,

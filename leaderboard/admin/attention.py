@@ -91,10 +91,13 @@ def _doubts(version: SuiteVersion, user: User) -> Iterator[Need]:
     if cheats := len(flagged_attempts(version)):
         detail = "A flag changes no score until you act on it."
         yield Need(f"{counted(cheats, 'attempt')} may have cheated", detail, page)
-    if failed := attempts_that_count(version).filter(outcome=Outcome.FAILED).count():
+    sizes = {
+        outcome.word: attempts_that_count(version).filter(outcome=outcome).count()
+        for outcome in (Outcome.FAILED, Outcome.UNGRADED)
+    }
+    if said := [counted(size, f"{word} attempt") for word, size in sizes.items() if size]:
         detail = "See them grouped by what went wrong."
-        url = view_url("failures", version)
-        yield Need(counted(failed, "failed attempt"), detail, url, is_urgent=False)
+        yield Need(" and ".join(said), detail, view_url("failures", version), is_urgent=False)
 
 
 def _gaps(version: SuiteVersion, user: User) -> Iterator[Need]:

@@ -25,7 +25,7 @@ from leaderboard.actions.browser import menus, offered, submit
 from leaderboard.admin.display import list_url, page_url
 from leaderboard.portal.private_pages import SIGNED_OUT
 from leaderboard.portal.sent_twice import once, was_sent_before
-from runs.models import Invitation
+from runs.models import ShareLink
 
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]
@@ -194,7 +194,7 @@ class ReadingAdmin(ModelAdmin):
             return done.download
         if done.link:
             context = {
-                "title": "Invitation link" if isinstance(row, Invitation) else "Secret link",
+                "title": "Secret link" if isinstance(row, ShareLink) else "Invitation link",
                 "made": row,
                 "link": request.build_absolute_uri(done.link),
             }

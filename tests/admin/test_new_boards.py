@@ -53,6 +53,7 @@ def test_a_result_file_becomes_a_private_board(owner, ticked):
     [
         ({"title": "Demo"}, "A suite has the address 'demo' already"),
         ({"title": "基准"}, "Enter up to 100 of a-z"),
+        ({"title": "Mine", "profile": "My agent"}, "Enter up to 100 of a-z"),
         ({"title": "Mine", "slug": "My/own"}, "Enter up to 100 of a-z"),
         ({"title": "Mine", "content": TABLE + b"made-up,c,Tax,perhaps\n"}, "row 4, outcome"),
     ],
@@ -62,6 +63,12 @@ def test_a_refusal_says_why_and_leaves_nothing_behind(owner, given, fault):
     file = sent(given.pop("content", TABLE))
     assert fault in text(act(owner, SuiteVersion, "start", file=file, **given))
     assert stored() == before
+
+
+def test_a_file_that_names_no_model_can_be_given_a_profile(owner):
+    file = sent(b"task,outcome\na,passed\n")
+    act(owner, SuiteVersion, "start", file=file, title="Mine", profile="my-agent")
+    assert tallies(SuiteVersion.objects.last()) == {"my-agent": (1, 0)}
 
 
 def test_results_are_published_only_by_those_who_may(version):

@@ -31,7 +31,7 @@ def test_each_need_leads_to_where_it_is_met(owner, version, sam, tess):
     there = {
         "1 upload in review": "Approve",
         "1 withdrawal request": "Wrong model.",
-        "1 failed attempt": "Why",
+        "1 failed attempt": "Why attempts fail",
         "1 profile with tasks still to run": "Results file",
         "Not launched": "Who can find it",
     }
@@ -49,6 +49,7 @@ def test_rulings_and_flags_are_counted(owner):
     for profile in ("plum", "quince"):
         publish(answering(profile, str(NET)), "sums")
     found = needs(owner, version)
+    assert "2 failed attempts and 1 ungraded attempt" in found
     assert len(texts(owner.get(found["1 answer to rule on"]), "#result_list tbody tr")) == 1
     assert "Task 01" in text(owner.get(found["1 open flag on graders"]))
 
