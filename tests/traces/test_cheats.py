@@ -134,6 +134,7 @@ def test_a_dismissed_flag_needs_no_attention_until_it_is_reopened(cheated, clien
 
     owner, address = client_of(make_admin()), f"/runs/{attempt.run_id}/"
     assert "No attempt fits" in text(owner.get(address, {"flag": "cheat"}))
+    assert "2 attempts may have cheated" in texts(owner.get(page_url(cheated)), ".needs a")
     suspects = owner.get(page_url(cheated, "suspects"))
     assert texts(suspects, ".dismissed .line > a") == ["weed at task 06"]
     assert run(*unflag, "--undo").exit_code == 0
