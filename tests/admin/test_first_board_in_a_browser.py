@@ -3,7 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.factories import make_admin
+from leaderboard.admin.display import list_url, page_url
+from tests.factories import make_admin, make_suite, outcomes, publish
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -107,3 +108,13 @@ def test_a_refused_file_stays_chosen_while_its_columns_are_named(site_page, tmp_
     hand.press("button", "Show the effect")
     hand.press("button", "Make the board")
     expect(page.locator("h1")).to_have_text("odd-one, version 1")
+
+
+def test_the_owners_pages_are_accessible(site_page, assert_accessible):
+    version = make_suite(tasks=20, visibility="private")
+    publish(outcomes("alpha", "PF"))
+    page = site_page(make_admin())
+    own = [page_url(version, name) for name in ("change", "next", "embargo")]
+    for address in ("/admin/", list_url(type(version), "start"), *own):
+        page.goto(address)
+        assert_accessible(page)
