@@ -11,6 +11,7 @@ from heldout.faults import counted, first_of
 from heldout.formats.records import Outcome
 
 OTHER = "Other: each in a way of its own"
+OTHER_UNGRADED = "Other, not graded: each for a reason of its own"
 UNEXPLAINED = "Failed, with no reason recorded"
 # More groups of one than this are gathered under OTHER.
 MOST_SINGLES = 10
@@ -58,7 +59,7 @@ class Group:
 
     @property
     def is_alike(self) -> bool:
-        return self.title not in (OTHER, UNEXPLAINED)
+        return self.title not in (OTHER, OTHER_UNGRADED, UNEXPLAINED)
 
 
 class Failures:
@@ -77,10 +78,15 @@ class Failures:
             for title, alike in self._by_title.items()
             if (own := list(filter(is_wanted, alike)))
         ]
-        singles = [it for it in found if len(it.attempts) == 1 and it.title != UNEXPLAINED]
-        if len(singles) > MOST_SINGLES:
-            found = [it for it in found if len(it.attempts) > 1 or it.title == UNEXPLAINED]
-            found.append(Group(OTHER, [it.attempts[0] for it in singles]))
+        for outcome, title in ((Outcome.FAILED, OTHER), (Outcome.UNGRADED, OTHER_UNGRADED)):
+            singles = {
+                it.title: it.attempts[0]
+                for it in found
+                if len(it.attempts) == 1 and it.is_alike and it.attempts[0].outcome == outcome
+            }
+            if len(singles) > MOST_SINGLES:
+                found = [it for it in found if it.title not in singles]
+                found.append(Group(title, list(singles.values())))
         return sorted(found, key=lambda it: (-len(it.attempts), not it.is_alike, it.title))
 
     def patterns(self, group: Group) -> list[str]:

@@ -78,7 +78,8 @@ def test_wrong_answers_keep_their_numbers(groups):
 
 def test_many_groups_of_one_are_gathered(groups):
     rows = [row(f"t{n}", f"FAILED a.py::test_{n}") for n in range(11)]
-    assert sizes(groups(rows)) == [(OTHER, 11)]
+    ungraded = row("t0", outcome="ungraded")
+    assert sizes(groups([*rows, ungraded])) == [(OTHER, 11), ("Not graded", 1)]
     assert len(groups(rows[:10])) == 10
 
 
