@@ -162,11 +162,14 @@ class Failures:
 
 
 def _is_unlikely(found: int, part: int, total: int) -> bool:
-    """Whether so many attempts, drawn from the total, would seldom all fall in the part."""
+    """Whether so many attempts, drawn from the total, would seldom all fall in the part.
+
+    Repeats are not independent, so one or two attempts on either side never suffice.
+    """
     chance = 1.0
     for drawn in range(found):
         chance *= (part - drawn) / (total - drawn)
-    return found > 1 and chance < CHANCE
+    return min(found, total - part) > 2 and chance < CHANCE
 
 
 def _by_title(failures: list[Tried]) -> dict[str, list[Tried]]:

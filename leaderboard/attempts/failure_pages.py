@@ -82,7 +82,8 @@ def group_page(
     form = GroupCauseForm(scope.version, posted(request), places=shown.failed)
     if form.is_bound and submit(request, name_group, scope.version, form):
         return redirect(f"{reverse('failures', args=[slug])}?{scope.query}")
-    page = Paginator(group.attempts, ATTEMPTS_A_PAGE).get_page(request.GET.get("page"))
+    listed = sorted(group.attempts, key=lambda each: (each.task, each.profile))
+    page = Paginator(listed, ATTEMPTS_A_PAGE).get_page(request.GET.get("page"))
     return form_page(
         request,
         "attempts/failure_group.html",

@@ -130,7 +130,8 @@ def _trace(trial: Trial) -> Trace | None:
     lines = [f"{as_text(it).upper()} {name}" for name, it in table(trial.parser_results).items()]
     mode = None if trial.failure_mode in ("unset", "none") else trial.failure_mode
     lines += [f"Failure mode: {mode}"] if mode else []
-    ending = noted(limit="time") if mode == "agent_timeout" else noted(error=mode)
+    error = mode and mode.replace("_", " ")
+    ending = noted(limit="time") if mode == "agent_timeout" else noted(error=error)
     return trace_of([], grader_output="\n".join(lines), ending=ending) if lines else None
 
 
