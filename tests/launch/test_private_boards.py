@@ -291,7 +291,7 @@ def test_what_left_a_board_before_its_launch_is_not_named_after_it(client):
 def test_the_owners_pages_give_no_private_board_away(client):
     make_suite(visibility="private")
     for route in (it for it in PRIVATE if it.startswith("boards/")):
-        arguments = {"task_id": "01", "run_id": 1, "other_run_id": 2}
+        arguments = {"task_id": "01", "run_id": 1, "other_run_id": 2, "position": 0}
         for asking in (client, client_of(make_user(f"user-{len(route)}"))):
             ours, none = (
                 asking.get(address_of(route, arguments | {"slug": it})) for it in ("demo", "none")

@@ -180,7 +180,6 @@ def plant(**rules):
             "evaluation": evaluation.public_id,
             "run_id": published.runs.get().pk,
             "other_run_id": attempts[1].run_id,
-            "failed_run_id": attempts[1].run_id,
             "position": 1,
             "token_id": submitter.tokens.get().pk,
             "secret": grants.invite(suite, note=f"{MARKER}-invitee"),

@@ -132,8 +132,8 @@ def address_of(route, arguments):
     path = re.sub(r"\(\?P(<\w+>)[^)]*\)", r"\1", route).replace("^", "").replace("$", "")
     if "evaluations/<" in route:
         arguments = arguments | dict.fromkeys(["id", "public_id"], arguments["evaluation"])
-    if "/failures/<" in route:
-        arguments = arguments | {"run_id": arguments["failed_run_id"]}
+    # The other run is the one with failures.
+    path = path.replace("/failures/<int:run_id>", "/failures/<int:other_run_id>")
     is_pair = route.endswith(("<slug>/compare", "/plan"))
     path += "?a=alpha&b=beta" if is_pair else "?" * (route in PUBLIC)
     path += "?against=alpha" * route.endswith("<id>/compare")
