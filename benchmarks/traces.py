@@ -37,7 +37,7 @@ def measure(folder: Path, size: int) -> int:
     client.force_login(User.objects.create_superuser("owner"))
 
     def show(address: str, **search: str) -> None:
-        response = client.post(address, search) if search else client.get(address)
+        response = client.post(address, search, follow=True) if search else client.get(address)
         if b"A made-up line" not in response.content:
             raise SystemExit(f"{address} shows no trace.")
 

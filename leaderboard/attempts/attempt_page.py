@@ -16,18 +16,19 @@ from leaderboard.actions.flag_actions import EVERY_CORRECTION
 from leaderboard.attempts.details import AttemptDetails, details_of
 from leaderboard.attempts.run_access import access_to
 from leaderboard.attempts.run_filters import RunFilters
+from leaderboard.attempts.searches import search_of, to_results
 from leaderboard.attempts.steps import page_with, shown
 from leaderboard.portal.private_pages import signed_in
 from leaderboard.web.paths import RESOURCES
-
-LONGEST_SEARCH = 200
 
 
 @signed_in
 @require_http_methods(["GET", "HEAD", "POST"])
 def attempt_page(request: HttpRequest, user: User, run_id: int, position: int) -> HttpResponse:
-    """A search is posted, since a trace's words must not get into addresses and their logs."""
-    return _render(request, user, details_of(access_to(user, run_id), position))
+    access = access_to(user, run_id)
+    if request.method == "POST":
+        return to_results(request)
+    return _render(request, user, details_of(access, position))
 
 
 @signed_in
@@ -66,8 +67,7 @@ def _render(
             return None
         return reverse("attempt", args=[attempt.run_id, position]) + filters.query
 
-    step = request.POST.get("step") or request.GET.get("step") or ""
-    search = request.POST.get("search", "").strip()[:LONGEST_SEARCH]
+    step, search = request.GET.get("step", ""), search_of(request).words
     actions = offered(user, EVERY_CORRECTION, attempt) if details.access.is_owner else []
     forms = {it.name: (it, it.form(attempt, prefix=it.name)) for it in actions}
     if sent:

@@ -23,11 +23,11 @@ def search_of(request: HttpRequest) -> Search:
     return Search(key, words) if words else Search("", "")
 
 
-def to_results(request: HttpRequest, fragment: str = "") -> HttpResponse:
+def to_results(request: HttpRequest) -> HttpResponse:
     """Answers a posted search with an address that Back and Reload can fetch."""
     words = request.POST.get("search", "").replace("\x00", "").strip()[:LONGEST_SEARCH]
     key, query = secrets.token_hex(4), request.GET.copy()
     earlier = request.session.get("searches", [])
     request.session["searches"] = [*earlier, [key, words]][-KEPT_SEARCHES:]
     query["search"] = key
-    return redirect(f"{request.path}?{query.urlencode()}{fragment}")
+    return redirect(f"{request.path}?{query.urlencode()}")

@@ -164,7 +164,7 @@ def test_any_of_5000_steps_has_a_link_and_can_be_found(owner):
     page = html_of(owner.get(f"{address}?step=4321"))
     assert len(page.css(".steps > li")) == 200
     assert page.css_first("#step-4321 a").attributes["href"] == f"{address}?step=4321#step-4321"
-    found = html_of(owner.post(address, {"search": "ECHO 4319:"}))
+    found = html_of(owner.post(address, {"search": "ECHO 4319:"}, follow=True))
     assert [step.id for step in found.css(".steps > li")] == ["step-4321"]
 
 

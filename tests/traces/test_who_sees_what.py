@@ -84,7 +84,7 @@ def test_no_page_takes_a_trace_for_markup_or_may_be_stored():
         pair,
         f"/runs/{given['run_id']}/",
     ]
-    searched = client.post(attempt_at(world), {"search": "<script>"})
+    searched = client.post(attempt_at(world), {"search": "<script>"}, follow=True)
     for response in [*map(client.get, addresses), searched]:
         assert not html_of(response).css("#hacked, main img, main script")
         assert response["Cache-Control"] == "private, no-store"
