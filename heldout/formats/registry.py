@@ -11,14 +11,17 @@ from typing import Any
 from heldout.faults import Refused, Unavailable
 from heldout.formats.format import Format, Kind
 from heldout.formats.harnesses import (
+    agent_eval,
     aider,
     deepeval,
+    google_adk,
     hal,
     harbor,
     inspect_ai,
     lm_eval,
     promptfoo,
     reports,
+    skill_creator,
     swe_bench,
     tau2,
     tau_bench,
@@ -51,6 +54,9 @@ FORMATS: tuple[Format, ...] = (
     *deepeval.FORMATS,
     *hal.FORMATS,
     *aider.FORMATS,
+    *agent_eval.FORMATS,
+    *google_adk.FORMATS,
+    *skill_creator.FORMATS,
     *reports.FORMATS,
     *xlsx.FORMATS,
     json_files.JSON_LINES,
