@@ -54,7 +54,7 @@ class BoardParts:
     revision: int
     tasks: Tasks
     set_aside: SetAside
-    # These three are by profile ID.
+    # These three are by profile ID. `profiles` are in order of arrival, and may have no totals.
     totals: Mapping[str, CellTotals]
     profiles: Mapping[str, PublicProfile]
     provenance: Mapping[str, Provenance]
@@ -111,6 +111,7 @@ def assemble_board(
         own_causes=_by_profile(parts.own_causes, tasks),
         evidence=grid.cells.pick(order),
         units=units,
+        makers=tuple(dict.fromkeys(profile.maker for profile in parts.profiles.values())),
     )
     return board, flags
 

@@ -47,6 +47,10 @@ class PublicProfile:
     def model_name(self) -> str:
         return self.name or self.model
 
+    @property
+    def maker(self) -> str:
+        return self.organisation or self.model_name
+
 
 @dataclass(frozen=True)
 class PublicPrice:
@@ -320,6 +324,8 @@ class Board:
     evidence: Cells
     # Each task's unit number.
     units: Counts
+    # Each profile's `maker` in order of arrival, with those whose results were all withdrawn.
+    makers: tuple[str, ...]
     # When its revision was made. None for a board made from files.
     revised_at: datetime | None = None
     # By profile and name, the failures with a cause of the suite's own. Rows count them as "other".

@@ -19,7 +19,7 @@ from heldout.boards.assemble import BoardParts, assemble_board
 from heldout.boards.flags import Flag
 from heldout.boards.tasks import in_category
 from heldout.boards.totals import CellTotals
-from heldout.boards.values import OPERATOR, Board, Provenance
+from heldout.boards.values import OPERATOR, Board, Provenance, PublicProfile
 from leaderboard.boards.profiles import public_profiles
 from leaderboard.boards.selection import Selection, SuiteState, resolve
 from leaderboard.boards.tasks import tasks_set_aside
@@ -132,7 +132,7 @@ def board_and_flags(
         tasks=tasks,
         set_aside=tasks_set_aside(version, revision),
         totals=stored,
-        profiles=public_profiles(Profile.objects.filter(pk__in=list(stored))),
+        profiles=_profiles_by_arrival(version, revision, stored),
         provenance=provenance,
         by_answer_key=load_answer_key_totals(version, revision) if shows_keys else (),
         dismissed=set(version.dismissals.filter(since__lte=revision).values_list("task", "kind")),
@@ -176,6 +176,16 @@ def summaries_of(states: Mapping[str, SuiteState]) -> tuple[list[Summary], list[
     shown = (last_with_results(it, states[slug]) or it for slug, it in found.items() if it)
     sound = sorted(shown, key=lambda it: (not it.rows, it.title.casefold()))
     return sound, [slug for slug, summary in found.items() if summary is None]
+
+
+def _profiles_by_arrival(
+    version: SuiteVersion, revision: int, present: Collection[str]
+) -> dict[str, PublicProfile]:
+    runs = Run.objects.filter(entry__version=version, since__lte=revision)
+    entered = version.entries.filter(pk__in=runs.values("entry")).order_by("pk")
+    order = dict.fromkeys([*entered.values_list("profile", flat=True), *present])
+    found = public_profiles(Profile.objects.filter(pk__in=list(order)))
+    return {profile: found[profile] for profile in order}
 
 
 def _provenance_by_profile(version: SuiteVersion, revision: int) -> dict[str, Provenance]:

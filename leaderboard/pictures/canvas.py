@@ -26,8 +26,12 @@ class Theme(NamedTuple):
 
 PRINT = Theme("#ffffff", "#e1e4e3", "#535e61", "#171d1f", PALETTE)
 # For a picture inside a page, which takes the page's colours.
-PAGE = Theme._make(
-    [*(f"var(--{name})" for name in Theme._fields[:-1]), [f"var(--c{n})" for n in range(10)]]
+PAGE = Theme(
+    "var(--paper)",
+    "var(--line)",
+    "var(--muted)",
+    "var(--ink)",
+    [f"var(--c{n})" for n in range(len(PALETTE))],
 )
 
 

@@ -1,20 +1,48 @@
-"""A configuration keeps its colour in every view of its board."""
+"""A colour stands for an organisation, or for a model that has none.
 
-from collections.abc import Mapping
+Colours are given out in order of arrival on the board, so no upload or withdrawal changes one.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from heldout.boards.memo import once_per_board
 from heldout.boards.tasks import natural_order
-from heldout.boards.values import Board
+from heldout.boards.values import Board, Row
+from heldout.faults import counted
 
-# As --c0 to --c9 in the stylesheet.
-PALETTE = "#0f6e7c #c2610c #7a4fc0 #3f8527 #c23a7b #2f64c8 #8a6d0b #a8321f #5b6b70 #7b5236".split()
+# As --c0 to --c12 in the stylesheet.
+PALETTE = (
+    *("#0f7c80", "#dd6f0c", "#8452cc", "#3f8f27", "#dc4a94", "#2468e0", "#a08a00"),
+    *("#b81f24", "#2399d6", "#75492b", "#232f7a", "#7d1a63", "#868f91"),
+)
+# Grey, for all who arrive once the others are taken. To use one again would mislead.
+OTHERS = len(PALETTE) - 1
+
+
+class ColourKey(NamedTuple):
+    # Such as "Colour shows the organisation".
+    meaning: str
+    # Each colour's number, and whom it stands for.
+    entries: list[tuple[int, str]]
 
 
 @once_per_board
 def colours(board: Board) -> Mapping[str, int]:
-    """By ID. A colour stands for an organisation if the board has several, and else for a model."""
-    profiles = [row.profile for row in board.rows]
-    by_maker = len({profile.organisation for profile in profiles} - {None}) > 1
-    kinds = {p.id: (by_maker and p.organisation) or p.model_name for p in profiles}
-    order = {kind: n for n, kind in enumerate(sorted(set(kinds.values()), key=natural_order))}
-    return {profile: order[kind] % len(PALETTE) for profile, kind in kinds.items()}
+    """By profile ID."""
+    places = {maker: place for place, maker in enumerate(board.makers)}
+    return {row.profile.id: min(places[row.profile.maker], OTHERS) for row in board.rows}
+
+
+def colour_key(board: Board, rows: Iterable[Row]) -> ColourKey | None:
+    """For these rows only. None if they all have one colour."""
+    profiles, of = [row.profile for row in rows], colours(board)
+    makers = {profile.maker: of[profile.id] for profile in profiles}
+    if len(set(makers.values())) < 2:
+        return None
+    named = sorted(makers, key=natural_order)
+    entries = [(makers[maker], maker) for maker in named if makers[maker] != OTHERS]
+    if others := [maker for maker in named if makers[maker] == OTHERS]:
+        entries.append((OTHERS, counted(len(others), "other") if others[1:] else others[0]))
+    kinds = {"organisation" if profile.organisation else "model" for profile in profiles}
+    return ColourKey(f"Colour shows the {' or '.join(sorted(kinds, reverse=True))}", entries)

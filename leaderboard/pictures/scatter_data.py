@@ -70,6 +70,10 @@ class Scatter:
         return [dot for dot in self.dots if dot.amount]
 
     @property
+    def rows(self) -> list[Row]:
+        return [dot.row for dot in self.drawn]
+
+    @property
     def unknown(self) -> list[Dot]:
         return [dot for dot in self.dots if dot.amount is None]
 

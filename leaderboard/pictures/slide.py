@@ -12,7 +12,8 @@ from heldout.faults import counted
 from leaderboard.boards.excerpt import Excerpt
 from leaderboard.boards.links import absolute, board_url
 from leaderboard.boards.selection import Selection
-from leaderboard.pictures.canvas import FONT, WIDER, Canvas, fit, text_width
+from leaderboard.pictures.canvas import FONT, WIDER, Canvas, fit, fitted, text_width
+from leaderboard.pictures.colours import colour_key
 
 WIDTH, HEIGHT, MARGIN = 1600, 900, 64
 ROOM = WIDTH - 2 * MARGIN
@@ -45,7 +46,27 @@ def slide(excerpt: Excerpt, subject: str, note: str, height: int = HEIGHT) -> Sl
     bottom = height - 14 - 28 * len(below)
     for number, line in enumerate(below):
         canvas.text(MARGIN, bottom + 28 * number, line, 18, style="muted")
-    return Slide(canvas, 138 + 32 * len(above), bottom - 40)
+    return Slide(canvas, 138 + 32 * len(above), _draw_colour_key(canvas, board, bottom) - 40)
+
+
+def _draw_colour_key(canvas: Canvas, board: Board, above: int) -> int:
+    """Returns where its first line is."""
+    if not (key := colour_key(board, board.rows)):
+        return above
+    names = fitted({name: name for _, name in key.entries}, 18, ROOM / 3)
+    x, line, places = MARGIN + text_width(key.meaning, 18 * WIDER), 0, []
+    for name in names.values():
+        width = 30 + text_width(name, 18 * WIDER)
+        if x + width > WIDTH - MARGIN:
+            x, line = MARGIN, line + 1
+        places.append((x, line))
+        x += width
+    top = above - 28 * (line + 1)
+    canvas.text(MARGIN, top, f"{key.meaning}:", 18, style="muted")
+    for (colour, name), (x, line) in zip(key.entries, places, strict=True):
+        canvas.dot(x + 7, top + 28 * line, 7, canvas.theme.palette[colour])
+        canvas.text(x + 20, top + 28 * line, names[name], 18, style="muted")
+    return top
 
 
 def footnote_marks(excerpt: Excerpt, row: Row) -> str:

@@ -13,7 +13,7 @@ from heldout.boards import notation, wording
 from heldout.boards.memo import once_per_board
 from heldout.boards.values import Board, Row
 from heldout.faults import counted
-from leaderboard.pictures.colours import colours
+from leaderboard.pictures.colours import ColourKey, colour_key, colours
 from leaderboard.pictures.scatter import label_layouts, scatter_stand_in
 from leaderboard.pictures.scatter_data import Dot, Scatter
 
@@ -24,6 +24,11 @@ PLOTLY_VERSION = version("plotly")
 @register.simple_tag
 def plotly_url() -> str:
     return f"{reverse('plotly')}?v={PLOTLY_VERSION}"
+
+
+@register.simple_tag(takes_context=True)
+def colours_of(context: template.Context, rows: list[Row]) -> ColourKey | None:
+    return colour_key(context["board"], rows)
 
 
 @register.simple_tag

@@ -176,4 +176,4 @@ def test_long_names_that_differ_in_two_places_stay_apart_in_both_pictures(client
     publish(rows)
     for picture in ("chart", "cost"):
         words = words_in(client.get(f"/boards/demo/{picture}.svg"))
-        assert len({word for word in words if "b-re" in word}) == 14
+        assert len({word for word in words if "b-re" in word and "via" in word}) == 14
