@@ -32,6 +32,10 @@ def test_every_link_leads_to_a_file_and_a_heading(path):
         assert not anchor or anchor in anchors_of(file), target
 
 
+def test_the_manual_stays_short():
+    assert len(TEXT.split()) < 30_000
+
+
 def test_the_sites_links_to_the_methodology_lead_to_a_heading():
     templates = "".join(path.read_text() for path in ROOT.glob("templates/**/*.html"))
     anchors = set(re.findall(r"{% url 'methodology' %}#([\w-]+)", templates))
