@@ -29,6 +29,7 @@ from heldout.boards.analysis.effects import (
 from heldout.boards.analysis.helped import aid_pairs, what_helped
 from heldout.boards.analysis.listing import Listing
 from heldout.boards.analysis.plan import Plan, plan_for
+from heldout.boards.analysis.verdict import leaders_of
 from heldout.boards.notation import percent
 from heldout.boards.refusals import BadParameter
 from heldout.boards.values import Board, Row
@@ -249,10 +250,23 @@ def _picker(chosen: dict[str, str], board: Board, selection: Selection) -> dict[
         "picked": {side: chosen.get(side) or next(others, None) for side in "ab"},
         "form_url": board_url(Selection(board.slug), "compare"),
         "effects_url": board_url(replace(selection, a=None, b=None), "compare"),
+        **(_pairs_in_copy(board, selection) if STATIC_BUILD.get() and not chosen else {}),
+    }
+
+
+def _pairs_in_copy(board: Board, selection: Selection) -> dict[str, object]:
+    """The first row against each other. A category has only the pairs that its ranking links."""
+    rows, top = board.rows, leaders_of(board)
+    others = rows[1:]
+    if board.category:
+        close = top.peers if top.finding == "contested" else ()
+        others = (*others[:1], *(row for row in others[1:] if row.profile.id in close))
+    return {
         "against_first": [
             (row, board_url(selection, "compare", a=rows[0].profile.id, b=row.profile.id))
-            for row in (rows[1:] if STATIC_BUILD.get() and not (chosen or board.category) else ())
+            for row in others
         ],
+        "all_pairs_url": board.category and board_url(replace(selection, category=None), "compare"),
     }
 
 

@@ -15,12 +15,13 @@ from heldout.boards.analysis.task import (
 from heldout.boards.analysis.view import paging_of
 from heldout.boards.values import Board
 from heldout.boards.wording import CAUSES
+from leaderboard.boards.build import board_in_view
 from leaderboard.boards.links import STATIC_BUILD, board_url
 from leaderboard.boards.selection import Selection, asked_page
 from leaderboard.boards.tasks import attempts_at_task
 from leaderboard.rendering.endpoints import ListedQuery, PageNumber, board_json, endpoint
 from leaderboard.rendering.errors import public_page
-from leaderboard.rendering.layout import View, board_page, page_links
+from leaderboard.rendering.layout import View, board_page, navigation, page_links
 
 PROFILES_ON_A_PAGE = 25
 ATTEMPTS_IN_A_FILE = 1000
@@ -82,9 +83,10 @@ def _context(task_id: str, pages: dict[str, int], view: View) -> dict[str, objec
     attempts = [dict(attempt) for attempt in results.attempts]
     return {
         **_neighbours(results, board, selection),
+        "place": _place(task_id, view),
+        "in_category": in_copy and _in_category(results, view),
         "results": results,
         "task": results.task,
-        "position": place_of_task(board, task_id) + 1,
         "passed": sum(cell.passed for cell in results.rows),
         "graded": sum(cell.graded for cell in results.rows),
         "ungraded": sum(cell.ungraded for cell in results.rows),
@@ -102,23 +104,43 @@ def _context(task_id: str, pages: dict[str, int], view: View) -> dict[str, objec
         "attempt_links": page_links(
             "Attempts", results.paging, lambda page: url("attempts", page=page)
         ),
-        "tasks_url": board_url(selection, "tasks"),
         "json_url": board_url(selection, "api:task", task_id),
     }
 
 
-def _neighbours(results: TaskResults, board: Board, selection: Selection) -> dict[str, object]:
-    def url(task_id: str | None) -> str | None:
-        return None if task_id is None else board_url(selection, "task", task_id)
+def _place(task_id: str, view: View) -> dict[str, object]:
+    """Where the task stands among those in view, and the ways to the others."""
+    tasks, at = view.board.tasks, place_of_task(view.board, task_id)
 
+    def url(place: int) -> str | None:
+        is_there = 0 <= place < len(tasks)
+        return board_url(view.selection, "task", tasks[place].id) if is_there else None
+
+    return {
+        "position": at + 1,
+        "total": len(tasks),
+        "previous_url": url(at - 1),
+        "next_url": url(at + 1),
+        "tasks_url": board_url(view.selection, "tasks"),
+    }
+
+
+def _in_category(results: TaskResults, view: View) -> dict[str, object] | None:
+    """A copy has one file for a task, which also holds the links for its category's view."""
+    if not (task := results.task).category:
+        return None
+    selection = replace(view.selection, category=task.category)
+    view = View(board_in_view(selection, view.state), selection, view.state)
+    return {**navigation(view, "task", (task.id,), {}), "place": _place(task.id, view)}
+
+
+def _neighbours(results: TaskResults, board: Board, selection: Selection) -> dict[str, object]:
     task = results.task
     group = [each.id for each in board.tasks if each.group == task.group] if task.group else []
     siblings = [each for each in group if each != task.id]
     return {
-        "previous_url": url(results.previous_task),
-        "next_url": url(results.next_task),
         "category_url": board_url(replace(selection, category=task.category)),
-        "siblings": {each: url(each) for each in siblings[:MOST_SIBLINGS]},
+        "siblings": {it: board_url(selection, "task", it) for it in siblings[:MOST_SIBLINGS]},
         "more_siblings": max(0, len(siblings) - MOST_SIBLINGS),
     }
 

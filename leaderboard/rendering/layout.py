@@ -118,13 +118,11 @@ def page_links(noun: str, paging: Paging, url: Callable[[int], str]) -> PageLink
     )
 
 
-def _layout_context(
+def navigation(
     view: View, route: str, path: tuple[str, ...], own: Mapping[str, Any]
 ) -> dict[str, object]:
+    """The tabs and the menus."""
     board, selection, _ = view
-
-    def here(other: Selection) -> str:
-        return board_url(other, route, *path, **own)
 
     def from_start(other: Selection) -> str:
         """Back at page 1, and at the list of tasks if the category changes on a task's page."""
@@ -133,15 +131,28 @@ def _layout_context(
         kept = {name: value for name, value in own.items() if not name.endswith("page")}
         return board_url(other, route, *path, **kept)
 
+    return {
+        "tabs": _tabs(board, selection, "tasks" if route == "task" else route),
+        "menus": menus_of(board, selection, from_start, route),
+        "unfiltered_url": selection.listing.filters and from_start(unfiltered(selection)),
+    }
+
+
+def _layout_context(
+    view: View, route: str, path: tuple[str, ...], own: Mapping[str, Any]
+) -> dict[str, object]:
+    board, selection, _ = view
+
+    def here(other: Selection) -> str:
+        return board_url(other, route, *path, **own)
+
     picture = absolute(board_url(replace(selection, a=None, b=None), "preview.png"))
     return {
         "board": board,
         "selection": selection,
         "permalink": here(replace(selection, version=None, revision=board.revision)),
         "here": here(selection),
-        "tabs": _tabs(board, selection, "tasks" if route == "task" else route),
-        "menus": menus_of(board, selection, from_start, route),
-        "unfiltered_url": selection.listing.filters and from_start(unfiltered(selection)),
+        **navigation(view, route, path, own),
         # What the page is about. Filters do not apply to the history, or to a pair.
         "covered": board.whole if route == "history" else board,
         **scope_words(board),

@@ -4,6 +4,7 @@ A site has a page for every mix of choices. The copy keeps few enough that its s
 boards' own: a link to any other view loses the extra choices, or else is taken out.
 """
 
+import re
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
@@ -45,6 +46,7 @@ ESSENTIAL = {
     "reviewer",
     "verification",
 }
+_TASK_IN_CATEGORY = re.compile(r"/boards/[^/]+/tasks/[^/?]+/.*[?&;]category=")
 
 
 class Address(NamedTuple):
@@ -79,6 +81,13 @@ class Address(NamedTuple):
     @property
     def _is_download(self) -> bool:
         return resolve(self.path).view_name.endswith(("_csv", "_json"))
+
+
+def anchor_in_copy(url: str) -> str:
+    """A task has one file. Reached from a category, it is told so by its anchor."""
+    if "#" in url:
+        return url[url.index("#") :]
+    return "#in-category" if _TASK_IN_CATEGORY.match(url) else ""
 
 
 def address_in_copy(url: str, newest: dict[str, str]) -> Address | None:

@@ -19,7 +19,7 @@ from heldout.faults import Refused, Unavailable
 from leaderboard.boards.build import summaries_of
 from leaderboard.boards.gate import listed_states
 from leaderboard.boards.links import STATIC_BUILD
-from leaderboard.static_copy.addresses import Address, address_in_copy
+from leaderboard.static_copy.addresses import Address, address_in_copy, anchor_in_copy
 
 # Users' text is escaped by now, so these find only markup of our own.
 _LINK = re.compile(r'<a\b([^>]*?) href="(/(?!/)[^"]*)"([^>]*)>(.*?)</a>', re.S)
@@ -95,7 +95,7 @@ class Crawl:
             before, url, after, content = found.groups()
             if (target := self._file_of(unescape(url))) is None:
                 return "" if 'class="button' in before + after else content
-            anchor = "".join(url.partition("#")[1:])
+            anchor = anchor_in_copy(url)
             return f'<a{before} href="{relative(target)}{anchor}"{after}>{content}</a>'
 
         def source(found: re.Match[str]) -> str:

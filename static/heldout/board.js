@@ -1,6 +1,12 @@
 // Small comforts on a board's pages. Each works without this, too.
 
 {
+  // In a static copy, a task that was reached from its category keeps to that category.
+  const inCategory = location.hash === "#in-category" && document.getElementById("in-category");
+  for (const nav of inCategory ? [...inCategory.content.children] : []) {
+    document.querySelector(`nav[aria-label="${nav.getAttribute("aria-label")}"]`).replaceWith(nav);
+  }
+
   // Hands a link to the device's share sheet, or else copies it. With neither, it stays a link.
   for (const link of navigator.share || navigator.clipboard ? document.querySelectorAll("[data-shares]") : []) {
     const label = link.textContent;

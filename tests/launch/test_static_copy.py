@@ -123,6 +123,31 @@ def test_pages_do_not_multiply(tmp_path):
     assert 30 <= sum(name.startswith("boards/demo/compare/") for name in files) <= 30 + 2 * 12
 
 
+@pytest.mark.slow
+def test_a_category_is_kept_through_a_task_and_compare_has_a_chooser(page, tmp_path):
+    make_suite(
+        tasks=[{"key": f"key-{n}", "id": f"0{n}", "category": "ab"[n % 2]} for n in (1, 2, 3)]
+    )
+    publish(outcomes("alpha", "PPP") + outcomes("beta", "PFF") + outcomes("gamma", "FFF"))
+    files = build(tmp_path)
+    assert sum(name.startswith("boards/demo/tasks/01/") for name in files) == 1
+    page.goto(files["boards/demo/index.html"].as_uri())
+    page.locator("#category-menu summary").click()
+    page.locator("#category-menu").get_by_role("link", name="b", exact=True).click()
+    page.locator(".matrix tbody th").get_by_role("link", name="01").click()
+    page.get_by_role("link", name="Next task").click()
+    expect(page.locator(".task-heading")).to_contain_text("Task 03 2 of 2 tasks")
+    expect(page.locator("#category-menu summary")).to_have_text("Category: b")
+    page.locator(".tabs").get_by_role("link", name="Compare").click()
+    page.locator("#pair-menu summary").click()
+    page.locator("#pair-menu").get_by_role("link", name="beta").click()
+    expect(page.locator(".verdict")).to_contain_text("In the category b")
+    page.get_by_role("link", name="Choose another pair").click()
+    expect(page.locator("#pair-menu")).to_be_visible()
+    page.goto(files["boards/demo/tasks/01/index.html"].as_uri())
+    expect(page.locator(".task-heading")).to_contain_text("1 of 3 tasks")
+
+
 def test_a_second_build_takes_out_what_turned_private_and_touches_nothing_else(tmp_path):
     version = make_suite()
     (tmp_path / "CNAME").write_text("example.org")
