@@ -1,7 +1,6 @@
 """Reliability: how often a profile passes a task every time, with pass^k and pass@k."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.http import HttpRequest, HttpResponse
 
@@ -9,8 +8,9 @@ from heldout.boards import notation
 from heldout.boards.analysis.reliability import Reliability, ReliabilityRow, reliability_of
 from heldout.boards.values import Board, Row
 from leaderboard.boards.links import data_links
-from leaderboard.pictures.axes import Axis, Plane, rate_axis
-from leaderboard.pictures.canvas import PAGE, Canvas
+from leaderboard.pictures.colours import colours
+from leaderboard.pictures.curves import SHAPES, curve_axes, curves_stand_in, parted, widest_tie
+from leaderboard.pictures.scatter_labels import label_names
 from leaderboard.rendering.endpoints import TableView
 from leaderboard.rendering.errors import public_page
 from leaderboard.rendering.layout import View, board_page
@@ -18,7 +18,7 @@ from leaderboard.rendering.ranking_table import prices_of
 from leaderboard.templatetags.charts import chart_html, series_of
 
 # More cannot be told apart. A visitor ticks others to draw those.
-MOST_CURVES = 12
+MOST_CURVES = len(SHAPES)
 LARGEST_DRAWN_K = 50
 MOST_COLUMNS = 6
 
@@ -69,7 +69,10 @@ def _curves(lines: list[ReliabilityLine], board: Board) -> dict[str, object]:
     largest = max(len(line.found.pass_hat_k) for line in lines)
     columns = sorted({*range(1, min(largest, MOST_COLUMNS)), largest})
     return {
-        "drawn": drawn,
+        "drawn": [
+            (line.row, label_names(board)[line.row.profile.id], shape.sign)
+            for line, shape in zip(drawn, SHAPES, strict=False)
+        ],
         "every": _chart(drawn, "every", "pass_hat_k", "pass^", board),
         "any": _chart(drawn, "any", "pass_at_k", "pass@", board),
         "cut_at": LARGEST_DRAWN_K if largest > LARGEST_DRAWN_K else None,
@@ -83,25 +86,21 @@ def _at(found: ReliabilityRow, k: int) -> tuple[float, float] | None:
 
 
 def _chart(lines: list[ReliabilityLine], name: str, field: str, symbol: str, board: Board) -> str:
-    def curve(line: ReliabilityLine) -> dict[str, Any]:
-        rates = getattr(line.found, field)[:LARGEST_DRAWN_K]
-        details = [f"{symbol}{k}: {notation.percent(rate)}" for k, rate in enumerate(rates, 1)]
-        return {**series_of(board, line.row), "rates": rates, "details": details}
-
-    curves = [curve(line) for line in lines]
-    picture = _stand_in([(each["rates"], each["colour"]) for each in curves])
-    label = f"{symbol}k against k. The table below holds the figures."
-    return chart_html(f"{name}-chart", "curves", label, picture, {"curves": curves})
-
-
-def _stand_in(curves: Sequence[tuple[Sequence[float], int]]) -> str:
-    """Shown until Plotly has loaded. A curve is its rates from k = 1, and its colour's number."""
-    canvas, largest = Canvas(560, 320, PAGE), max(len(rates) for rates, _ in curves)
-    ticks = [(float(k), str(k)) for k in range(1, largest + 1, -(-largest // 10))]
-    plane = Plane(
-        Axis("Attempts (k)", 0.85, largest + 0.15, ticks), rate_axis("", [0, 1]), 44, 8, 548, 276
-    )
-    plane.draw(canvas, 13)
-    for rates, colour in curves:
-        canvas.line([plane.at(k, rate) for k, rate in enumerate(rates, 1)], PAGE.palette[colour], 2)
-    return canvas.svg()
+    curves = parted([getattr(line.found, field)[:LARGEST_DRAWN_K] for line in lines])
+    series = [
+        {
+            **series_of(board, line.row),
+            **curve._asdict(),
+            "shape": shape.name,
+            "hollow": shape.is_hollow,
+            "details": [
+                f"{symbol}{k}: {notation.percent(rate)}" for k, rate in enumerate(curve.rates, 1)
+            ],
+        }
+        for line, curve, shape in zip(lines, curves, SHAPES, strict=False)
+    ]
+    x, y = curve_axes(curves)
+    data = {"curves": series, "x": x._asdict(), "y": y._asdict(), "widestTie": widest_tie(curves)}
+    picture = curves_stand_in(curves, [colours(board)[line.row.profile.id] for line in lines])
+    label = f"{symbol}k against k. The arrow keys go from mark to mark."
+    return chart_html(f"{name}-chart", "curves", label, picture, data)

@@ -41,16 +41,25 @@ class Canvas:
         self._shapes: list[str] = []
 
     def text(
-        self, x: float, y: float, text: str, size: float, *, anchor: str = "start", style: str = ""
+        self,
+        x: float,
+        y: float,
+        text: str,
+        size: float,
+        *,
+        anchor: str = "start",
+        style: str = "",
+        colour: str = "",
     ) -> None:
         """`y` is the middle of the line. `style` is "bold" or "muted"."""
-        look = {"fill": self.theme.muted if style == "muted" else self.theme.ink, "font_size": size}
+        fill = colour or (self.theme.muted if style == "muted" else self.theme.ink)
         self._add(
             "text",
-            escape(NOT_IN_XML.sub(" ", text)),
+            _as_text(text),
             x=x,
             y=y + size * 0.34,
-            **look,
+            fill=fill,
+            font_size=size,
             text_anchor=anchor,
             font_weight=600 if style == "bold" else 400,
         )
@@ -72,9 +81,22 @@ class Canvas:
     ) -> None:
         self._add("rect", x=x, y=y, width=width, height=height, fill=colour, opacity=opacity)
 
-    def dot(self, x: float, y: float, radius: float, colour: str, *, hollow: bool = False) -> None:
+    def dot(
+        self,
+        x: float,
+        y: float,
+        radius: float,
+        colour: str,
+        *,
+        hollow: bool = False,
+        name: str = "",
+    ) -> None:
+        """`name` appears when it is pointed at."""
+        title = name and f"<title>{_as_text(name)}</title>"
         fill, edge = (self.theme.paper, colour) if hollow else (colour, self.theme.paper)
-        self._add("circle", cx=x, cy=y, r=radius, fill=fill, stroke=edge, stroke_width=radius / 4)
+        self._add(
+            "circle", title, cx=x, cy=y, r=radius, fill=fill, stroke=edge, stroke_width=radius / 4
+        )
 
     def svg(self, label: str = "") -> str:
         """With a label, a standalone file. Without one, inline and hidden from screen readers."""
@@ -84,7 +106,7 @@ class Canvas:
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{self.width}" height="{self.height}" '
             f'{size} role="img" font-family="{FONT}, Helvetica, Arial, sans-serif">'
-            f"<title>{escape(NOT_IN_XML.sub(' ', label))}</title>"
+            f"<title>{_as_text(label)}</title>"
             f'<rect width="100%" height="100%" fill="{self.theme.paper}"/>{shapes}</svg>'
         )
 
@@ -94,6 +116,10 @@ class Canvas:
             for name, value in attributes.items()
         )
         self._shapes.append(f"<{tag} {written}>{content}</{tag}>")
+
+
+def _as_text(text: str) -> str:
+    return escape(NOT_IN_XML.sub(" ", text))
 
 
 def text_width(text: str, size: float) -> float:

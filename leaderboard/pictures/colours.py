@@ -21,7 +21,7 @@ OTHERS = len(PALETTE) - 1
 
 
 class ColourKey(NamedTuple):
-    # Such as "Colour shows the organisation".
+    # Such as "Colour shows the organisation:".
     meaning: str
     # Each colour's number, and whom it stands for.
     entries: list[tuple[int, str]]
@@ -41,8 +41,13 @@ def colour_key(board: Board, rows: Iterable[Row]) -> ColourKey | None:
     if len(set(makers.values())) < 2:
         return None
     named = sorted(makers, key=natural_order)
+    others = [maker for maker in named if makers[maker] == OTHERS]
+    if not any(profile.organisation for profile in profiles):
+        # Every row and label already begins with its model.
+        shared = [(OTHERS, f"{len(others):,} models share grey")] if others[1:] else []
+        return ColourKey("Colour shows the model.", shared)
     entries = [(makers[maker], maker) for maker in named if makers[maker] != OTHERS]
-    if others := [maker for maker in named if makers[maker] == OTHERS]:
+    if others:
         entries.append((OTHERS, counted(len(others), "other") if others[1:] else others[0]))
-    kinds = {"organisation" if profile.organisation else "model" for profile in profiles}
-    return ColourKey(f"Colour shows the {' or '.join(sorted(kinds, reverse=True))}", entries)
+    or_model = " or model" * (not all(profile.organisation for profile in profiles))
+    return ColourKey(f"Colour shows the organisation{or_model}:", entries)

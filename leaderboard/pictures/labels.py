@@ -16,10 +16,12 @@ GAPS = (0.8, 1.6, 2.8, 4.2, 6, 8)
 DIRECTIONS = ((1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1), (0, -1), (0, 1))
 _PLACES = [(n, gap, *direction) for n, gap in enumerate(GAPS) for direction in DIRECTIONS]
 LINE_HEIGHT = 1.25
+# Of the plot's width.
+WIDEST = 0.85
 # The cost of each flaw of a place. Going out to the next of GAPS costs 1.
-LINE_ALONG_THE_WHISKER, LINE_OVER_A_DOT, ON_THE_FRONTIER, BESIDE_ANOTHER_DOT = 2, 2, 3, 4
-# A label with one of these is better left out.
-CROSSES_A_LINE, OVERLAPS, OUTSIDE = 20, 40, 60
+LINE_ALONG_THE_WHISKER, LINE_OVER_A_DOT, BESIDE_ANOTHER_DOT = 2, 7, 4
+# A name with one of these gives way to a short label.
+CROSSES_A_LINE, ON_THE_FRONTIER, OVERLAPS, OUTSIDE = 20, 30, 40, 60
 
 
 class Label(NamedTuple):
@@ -30,7 +32,11 @@ class Label(NamedTuple):
     side: int
     box: Box
     # Whether it takes a line to tell which dot it belongs to.
-    needs_line: bool
+    needs_line: bool = False
+    # Whether its name had no room.
+    is_short: bool = False
+    # Whether it is inside the plot, and off every dot, label and step.
+    is_clear: bool = True
 
 
 def place_labels(
@@ -39,20 +45,19 @@ def place_labels(
     frontier: Sequence[Point],
     area: Box,
     size: float,
-    *,
-    leave_out: bool,
+    short_width: float,
 ) -> dict[int, Label]:
     """Gives each label the nearest free place around its dot, all in pixels.
 
     `widths` has the width of each label by its dot's index, and the first choose first. `size` is
-    the font's. A label with no free place is left out if `leave_out`, and else gets the least bad.
+    the font's. One with no free place becomes `short_width` wide, and gets the least bad.
     """
     radius = size * 0.55
     marks = [(x - radius, y - radius, x + radius, y + radius) for x, y in dots]
     steps = [
         step
         for (x, y), (next_x, next_y) in pairwise(sorted(frontier))
-        for step in ((x, y, next_x, y), (next_x, next_y, next_x, y))
+        for step in ((x, y - 1, next_x, y + 1), (next_x - 2, next_y, next_x + 2, y))
     ]
     placed: dict[int, Label] = {}
     boxes: list[Box] = []
@@ -60,7 +65,11 @@ def place_labels(
     for index, width in widths.items():
         x, y = dot = dots[index]
         # Only what is within reach matters, and a large board has hundreds of dots.
-        across, up = width + size * (GAPS[-1] + 1), size * (GAPS[-1] * 1.2 + LINE_HEIGHT)
+        fits = width < (area[2] - area[0]) * WIDEST
+        across, up = (
+            (width if fits else short_width) + size * (GAPS[-1] + 1),
+            size * (GAPS[-1] * 1.2 + LINE_HEIGHT),
+        )
         reach = x - across, y - up, x + across, y + up
         near = _overlapping(reach, marks)
         close = _overlapping((x - size, y - size, x + size, y + size), near)
@@ -69,15 +78,22 @@ def place_labels(
         around = _Surroundings(
             marks=near,
             other_marks=[mark for mark in near if mark not in touching],
-            steps=steps,
+            steps=_overlapping(reach, steps),
             labels=_overlapping(reach, boxes),
             lines=lines,
         )
-        cost, label = _best_place(dot, width, size, area, around)
-        if cost < CROSSES_A_LINE or not leave_out:
-            placed[index] = label._replace(needs_line=cost > 0 or len(close) > 1)
-            boxes.append(label.box)
-            lines.append((x, y, label.x, label.y))
+        named = _best_place(dot, width, size, area, around) if fits else None
+        is_short = not named or named[0] >= CROSSES_A_LINE
+        cost, label = (
+            named if named and not is_short else _best_place(dot, short_width, size, area, around)
+        )
+        placed[index] = label._replace(
+            needs_line=cost > 0 or len(close) > 1,
+            is_short=is_short,
+            is_clear=cost < ON_THE_FRONTIER,
+        )
+        boxes.append(label.box)
+        lines.append((x, y, label.x, label.y))
     return placed
 
 
@@ -112,19 +128,20 @@ def _best_place(
         else:
             cost = distance + _flaws(box, (*dot, x, y), size, around)
         if cost < lowest:
-            lowest, best = cost, Label(x, y, side, box, needs_line=False)
+            lowest, best = cost, Label(x, y, side, box)
     assert best
     return lowest, best
 
 
 def _flaws(box: Box, line: Line, size: float, around: _Surroundings) -> int:
     """The cost of a place that overlaps no dot or label. `line` leads to it from its dot."""
+    if _first_overlap(box, around.steps):
+        return ON_THE_FRONTIER
     if _any_crosses(around.lines, [box]) or _any_crosses([line], around.labels):
         return CROSSES_A_LINE
     beside = box[0] - size, line[3], box[2] + size, line[3]
     return (
-        ON_THE_FRONTIER * bool(_first_overlap(box, around.steps))
-        + BESIDE_ANOTHER_DOT * bool(_first_overlap(beside, around.other_marks))
+        BESIDE_ANOTHER_DOT * bool(_first_overlap(beside, around.other_marks))
         + LINE_ALONG_THE_WHISKER * (line[0] == line[2])
         + LINE_OVER_A_DOT * _any_crosses([line], around.other_marks)
     )

@@ -1,130 +1,80 @@
-"""Draws rate against usage or release date as a picture, and lays out the labels for Plotly."""
+"""Draws rate against usage or release date as a picture."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
 
-from heldout.boards import notation, wording
+from heldout.boards import notation
 from leaderboard.boards.excerpt import Excerpt
 from leaderboard.pictures.axes import Plane
 from leaderboard.pictures.canvas import PAGE, Canvas, fitted, text_width
 from leaderboard.pictures.colours import colours
-from leaderboard.pictures.labels import Point, place_labels
+from leaderboard.pictures.labels import Label
 from leaderboard.pictures.scatter_data import Dot, Scatter
+from leaderboard.pictures.scatter_labels import (
+    full_names,
+    label_names,
+    letters_of,
+    place_on,
+    positions,
+    to_label,
+)
 from leaderboard.pictures.slide import HEIGHT, MARGIN, WIDTH, footnote_marks, slide
 
 MOST_DOTS = 25
-# With more dots than this, or long names, each has a number, and a key beside the chart names it.
+# Up to so many dots are named in larger type, and in the picture that stands in for Plotly's.
 FEW = 10
-# Where that key begins.
-KEY_LEFT = 1030
-# The font size of Plotly's labels, as in scatter.js, and how much wider they are in bold.
-LABEL_SIZE, BOLD = 11, 1.1
-
-
-class Screen(NamedTuple):
-    """The sizes of Plotly's plot, without its margins, as charts.css and scatter.js make it."""
-
-    is_narrow: bool
-    height: int
-    widths: tuple[int, ...]
-    # With more dots than this, only the frontier is named.
-    most_named: int
-
-
-SCREENS = (
-    Screen(True, 292, (230, 270, 320, 410, 520), 8),
-    Screen(False, 340, (510, 760, 940, 1070), 40),
-)
+# The key's font size, the room for its names at most, and the room for all else in it.
+KEY_SIZE, KEY_NAMES, KEY_REST = 17, 600, 236
 
 
 def scatter_picture(view: Excerpt, chart: Scatter) -> str:
+    """Every dot has its name beside it. If one has no room, all have letters and a key."""
     board, measure = chart.board, chart.measure
     dots = sorted(chart.drawn, key=lambda dot: (not dot.on_frontier, dot.row.rank))[:MOST_DOTS]
     dots.sort(key=lambda dot: dot.row.rank or 0)
     excerpt = view.of([dot.row for dot in dots])
     subject = f"{chart.metric} against {measure.noun} per attempt"
-    canvas, top, bottom = slide(excerpt, subject, _footnote(dots))
+    canvas, top, bottom = slide(excerpt, subject, _footnote(dots, measure.noun))
     if not dots:
         empty = f"No ranked configuration in this view has a {measure.noun} to draw."
         canvas.text(MARGIN, HEIGHT / 2, empty, 32, style="muted")
         return canvas.svg(board.title)
-    names = {dot.row.profile.id: wording.short_names(board)[dot.row.profile.id] for dot in dots}
-    is_few = len(dots) <= FEW and all(text_width(name, 21) < 340 for name in names.values())
-    shown = replace(chart, dots=dots)
-    right = WIDTH - MARGIN if is_few else KEY_LEFT - 36
-    plane = Plane(*shown.axes, MARGIN + 52, top, right, bottom - 50)
+    shown, size = replace(chart, dots=dots), 21 if len(dots) <= FEW else 17
+    names = [label_names(board)[dot.row.profile.id] for dot in dots]
+    signs = [footnote_marks(excerpt, dot.row) for dot in dots]
+    texts = {
+        at: names[at] + signs[at] + " (est.)" * dots[at].is_estimated for at in to_label(shown)
+    }
+    plane = Plane(*shown.axes, MARGIN + 52, top, WIDTH - MARGIN, bottom - 50)
+    placed = place_on(plane, shown, {at: text_width(it, size) for at, it in texts.items()}, size)
+    if any(label.is_short for label in placed.values()):
+        texts = letters_of(shown, texts)
+        short = fitted({str(at): names[at] for at in texts}, KEY_SIZE, KEY_NAMES)
+        key = [(it, dots[at], short[str(at)] + signs[at]) for at, it in texts.items()]
+        plane = plane._replace(right=_draw_key(canvas, shown, key, top, bottom) - 36)
+        placed = place_on(plane, shown, dict.fromkeys(placed, math.inf), size)
     _draw_dots(canvas, plane, shown, size=19)
-    if is_few:
-        labels = [
-            name + footnote_marks(excerpt, dot.row) + " (est.)" * dot.is_estimated
-            for name, dot in zip(names.values(), dots, strict=True)
-        ]
-        _draw_labels(canvas, plane, shown, dict(enumerate(labels)), 21)
-    else:
-        _draw_labels(canvas, plane, shown, {n: str(n + 1) for n in range(len(dots))}, 19)
-        short = fitted(names, 17, WIDTH - MARGIN - KEY_LEFT - 228)
-        labels = [short[dot.row.profile.id] + footnote_marks(excerpt, dot.row) for dot in dots]
-        _draw_key(canvas, shown, labels, top, bottom)
+    _draw_labels(canvas, plane, shown, texts, placed, size)
     return canvas.svg(f"{board.title}. {subject}")
 
 
 def scatter_stand_in(chart: Scatter) -> str:
-    canvas = Canvas(1100, 440, PAGE)
+    canvas, names = Canvas(1100, 440, PAGE), label_names(chart.board)
     plane = Plane(*chart.axes, 56, 12, 1084, 392)
+    texts = {at: names[chart.drawn[at].row.profile.id] for at in to_label(chart)[:FEW]}
+    placed = place_on(plane, chart, {at: text_width(it, 12) for at, it in texts.items()}, 12)
     _draw_dots(canvas, plane, chart, size=13)
-    places = {chart.drawn[at].row.profile.id: at for at in _to_name(chart, FEW)[:FEW]}
-    names = fitted({key: wording.short_names(chart.board)[key] for key in places}, 12, 220)
-    _draw_labels(canvas, plane, chart, {places[key]: names[key] for key in places}, 12)
+    _draw_labels(
+        canvas, plane, chart, texts, {at: it for at, it in placed.items() if not it.is_short}, 12
+    )
     return canvas.svg()
 
 
-def label_layouts(chart: Scatter, names: Sequence[str]) -> list[dict[str, object]]:
-    """Where Plotly puts the names of `chart.drawn`, for each of several sizes of the plot.
-
-    A layout also serves any wider plot: stretching moves dots and labels apart, never together.
-    Each label is its dot's index, its offset from that dot, its side, and its width.
-    """
-    layouts: list[dict[str, object]] = []
-    # The dots on a plot of 1 by 1 pixels.
-    unit = _positions(Plane(*chart.axes, 0, 0, 1, 1), chart)
-    for screen in SCREENS:
-        widths = {
-            at: _label_width(names[at], is_bold=chart.drawn[at].on_frontier)
-            for at in _to_name(chart, screen.most_named)
-        }
-        for width in screen.widths:
-            dots = [(x * width, y * screen.height) for x, y in unit]
-            area = 0, 0, width, screen.height
-            placed = place_labels(
-                dots, widths, _frontier(chart, dots), area, LABEL_SIZE, leave_out=True
-            )
-            labels = [
-                [at, round(it.x - dots[at][0]), round(it.y - dots[at][1]), it.side, widths[at]]
-                for at, it in placed.items()
-            ]
-            layouts.append({"narrow": screen.is_narrow, "width": width, "labels": labels})
-            if len(placed) == len(widths) and not any(it.needs_line for it in placed.values()):
-                break  # A wider one could be no better.
-    return layouts
-
-
-def _label_width(name: str, *, is_bold: bool) -> int:
-    return math.ceil(text_width(name, LABEL_SIZE) * (BOLD if is_bold else 1)) + 4
-
-
-def _to_name(chart: Scatter, most: int) -> list[int]:
-    """Places in `chart.drawn`: the frontier, and then the rest unless there are too many dots."""
-    frontier = [at for at, dot in enumerate(chart.drawn) if dot.on_frontier]
-    rest = [at for at, dot in enumerate(chart.drawn) if not dot.on_frontier]
-    return frontier + rest if len(chart.drawn) <= most else frontier
-
-
-def _footnote(dots: list[Dot]) -> str:
+def _footnote(dots: list[Dot], noun: str) -> str:
     notes = [
-        "Upright lines are 95% intervals. The steps join those that no other shown beats on both."
+        f"Upright lines are 95% intervals. The steps join the best rates shown for their {noun}."
     ]
     prices = [dot.row.price for dot in dots if dot.is_estimated and dot.row.price]
     if prices:
@@ -144,6 +94,7 @@ def _draw_dots(canvas: Canvas, plane: Plane, chart: Scatter, size: float) -> Non
     for dot in chart.frontier if is_crowded else chart.drawn:
         ends = [plane.at(dot.x, end) for end in dot.row.interval or ()] if dot.amount else []
         canvas.line(ends, _colour(canvas, chart, dot), size / 9, 0.35)
+    names = full_names(chart.board)
     for dot in reversed(chart.drawn):
         radius = size * (0.3 if is_crowded else 0.45)
         canvas.dot(
@@ -151,6 +102,7 @@ def _draw_dots(canvas: Canvas, plane: Plane, chart: Scatter, size: float) -> Non
             radius,
             _colour(canvas, chart, dot),
             hollow=bool(dot.caveats),
+            name=names[dot.row.profile.id],
         )
 
 
@@ -159,35 +111,38 @@ def _colour(canvas: Canvas, chart: Scatter, dot: Dot) -> str:
 
 
 def _draw_labels(
-    canvas: Canvas, plane: Plane, chart: Scatter, texts: Mapping[int, str], size: float
+    canvas: Canvas,
+    plane: Plane,
+    chart: Scatter,
+    texts: Mapping[int, str],
+    placed: Mapping[int, Label],
+    size: float,
 ) -> None:
-    """`texts` are by their dots' places in `chart.drawn`."""
-    widths = {place: text_width(text, size) for place, text in texts.items()}
-    dots, area = _positions(plane, chart), (plane.left, plane.top, plane.right, plane.bottom)
-    placed = place_labels(dots, widths, _frontier(chart, dots), area, size, leave_out=False)
+    """`texts` and `placed` are by their dots' places in `chart.drawn`."""
+    dots = positions(plane, chart)
     for place, label in placed.items():
+        (x, y), (left, top, right, bottom) = dots[place], label.box
+        # So that no whisker or grid line runs through it.
+        canvas.box(left, top + 2, right - left, bottom - top - 4, canvas.theme.paper, 0.85)
         if label.needs_line:
-            (x, y), (_, top, _, bottom) = dots[place], label.box
             end_y = label.y if label.side else min(max(y, top), bottom)
             canvas.line([(x, y), (label.x - label.side * 2, end_y)], canvas.theme.muted, 1, 0.7)
         anchor = ("middle", "start", "end")[label.side]
-        canvas.text(label.x, label.y, texts[place], size, anchor=anchor)
+        style = "bold" * chart.drawn[place].on_frontier
+        canvas.text(label.x, label.y, texts[place], size, anchor=anchor, style=style)
 
 
-def _positions(plane: Plane, chart: Scatter) -> list[Point]:
-    return [plane.at(dot.x, dot.rate) for dot in chart.drawn]
-
-
-def _frontier(chart: Scatter, positions: Sequence[Point]) -> list[Point]:
-    return [at for at, dot in zip(positions, chart.drawn, strict=True) if dot.on_frontier]
-
-
-def _draw_key(canvas: Canvas, chart: Scatter, names: list[str], top: int, bottom: int) -> None:
-    pitch = min(36, (bottom - top) / len(names))
-    for place, (dot, name) in enumerate(zip(chart.drawn, names, strict=True)):
+def _draw_key(
+    canvas: Canvas, chart: Scatter, lines: list[tuple[str, Dot, str]], top: int, bottom: int
+) -> float:
+    """A line is a letter, its dot and its name. Returns where the key begins."""
+    pitch, right = min(36, (bottom - top) / len(lines)), WIDTH - MARGIN
+    left = right - KEY_REST - max(text_width(name, KEY_SIZE) for _, _, name in lines)
+    for place, (letter, dot, name) in enumerate(lines):
         y = top + pitch * (place + 0.5)
-        canvas.text(KEY_LEFT + 18, y, str(place + 1), 17, anchor="end", style="bold")
-        canvas.dot(KEY_LEFT + 34, y, 7, _colour(canvas, chart, dot), hollow=bool(dot.caveats))
-        canvas.text(KEY_LEFT + 50, y, name, 17)
-        canvas.text(WIDTH - MARGIN - 104, y, notation.percent(dot.rate), 17, anchor="end")
-        canvas.text(WIDTH - MARGIN, y, dot.amount_text, 17, anchor="end", style="muted")
+        canvas.text(left + 8, y, letter, KEY_SIZE, anchor="middle", style="bold")
+        canvas.dot(left + 34, y, 7, _colour(canvas, chart, dot), hollow=bool(dot.caveats))
+        canvas.text(left + 50, y, name, KEY_SIZE)
+        canvas.text(right - 104, y, notation.percent(dot.rate), KEY_SIZE, anchor="end")
+        canvas.text(right, y, dot.amount_text, KEY_SIZE, anchor="end", style="muted")
+    return left

@@ -62,7 +62,7 @@ def _draw_colour_key(canvas: Canvas, board: Board, above: int) -> int:
         places.append((x, line))
         x += width
     top = above - 28 * (line + 1)
-    canvas.text(MARGIN, top, f"{key.meaning}:", 18, style="muted")
+    canvas.text(MARGIN, top, key.meaning, 18, style="muted")
     for (colour, name), (x, line) in zip(key.entries, places, strict=True):
         canvas.dot(x + 7, top + 28 * line, 7, canvas.theme.palette[colour])
         canvas.text(x + 20, top + 28 * line, names[name], 18, style="muted")

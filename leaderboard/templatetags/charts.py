@@ -1,6 +1,5 @@
 """A chart's place in a page: a picture, and the data that Plotly replaces it with."""
 
-import html
 from importlib.metadata import version
 from typing import Any
 
@@ -9,13 +8,13 @@ from django.urls import reverse
 from django.utils.html import format_html, json_script
 from django.utils.safestring import SafeString
 
-from heldout.boards import notation, wording
-from heldout.boards.memo import once_per_board
+from heldout.boards import notation
 from heldout.boards.values import Board, Row
 from heldout.faults import counted
 from leaderboard.pictures.colours import ColourKey, colour_key, colours
-from leaderboard.pictures.scatter import label_layouts, scatter_stand_in
+from leaderboard.pictures.scatter import scatter_stand_in
 from leaderboard.pictures.scatter_data import Dot, Scatter
+from leaderboard.pictures.scatter_labels import full_names, label_layouts, label_names
 
 register = template.Library()
 PLOTLY_VERSION = version("plotly")
@@ -34,12 +33,11 @@ def colours_of(context: template.Context, rows: list[Row]) -> ColourKey | None:
 @register.simple_tag
 def scatter(chart: Scatter) -> SafeString:
     x, y = chart.axes
-    short_names, _ = _names(chart.board)
     data = {
         "x": x._asdict(),
         "y": y._asdict(),
         "points": [_point(chart, dot) for dot in chart.drawn],
-        "layouts": label_layouts(chart, [short_names[dot.row.profile.id] for dot in chart.drawn]),
+        "layouts": label_layouts(chart),
     }
     label = (
         f"{chart.metric} against {chart.measure.noun}, for "
@@ -50,28 +48,19 @@ def scatter(chart: Scatter) -> SafeString:
 
 def chart_html(chart_id: str, kind: str, label: str, svg: str, data: dict[str, Any]) -> SafeString:
     return format_html(
-        '<div id="{}" class="chart {}" data-chart="{}" role="img" aria-label="{}">{}</div>{}',
+        '<div class="figure">'
+        '<div id="{}" class="chart {}" data-chart="{}" role="img" aria-label="{}">{}</div></div>{}',
         *(chart_id, kind, kind, label, SafeString(svg), json_script(data, f"{chart_id}-data")),
     )
 
 
 def series_of(board: Board, row: Row) -> dict[str, object]:
-    """A row's names and colour. Escaped, since Plotly reads tags, but it would show a `&quot;`."""
-    short, long = (html.escape(names[row.profile.id], quote=False) for names in _names(board))
+    profile = row.profile.id
     return {
-        "profile": row.profile.id,
-        "label": short,
-        "name": long,
-        "colour": colours(board)[row.profile.id],
+        "profile": profile,
+        "name": full_names(board)[profile],
+        "colour": colours(board)[profile],
     }
-
-
-@once_per_board
-def _names(board: Board) -> tuple[dict[str, str], dict[str, str]]:
-    alike = wording.lookalikes(board)
-    profiles = [row.profile for row in board.rows]
-    full = {p.id: wording.full_name(p) + f" ({p.id})" * (p.id in alike) for p in profiles}
-    return wording.shortened(wording.short_names(board), 36), wording.shortened(full, 64)
 
 
 def _point(chart: Scatter, dot: Dot) -> dict[str, object]:
@@ -80,6 +69,7 @@ def _point(chart: Scatter, dot: Dot) -> dict[str, object]:
     amount = f"released {amount}" if chart.is_dated else f"{amount} per attempt"
     return {
         **series_of(chart.board, dot.row),
+        "label": label_names(chart.board)[dot.row.profile.id],
         # Finer than a pixel, and a third of the bytes.
         "x": round(dot.x, 4),
         "rate": round(dot.rate, 4),

@@ -39,7 +39,7 @@ def chart_labels(page, name="tokens"):
 def hover_text(chart, place=-1):
     """What appears over a dot."""
     chart.locator(".scatterlayer .point").nth(place).hover(force=True)
-    return chart.locator(".hovertext")
+    return chart.locator("~ .callout")
 
 
 def overlap(a, b):
@@ -155,13 +155,12 @@ def test_names_on_a_crowded_frontier_do_not_overlap(new_page, live_server):
     page = new_page(viewport={"width": 360, "height": 800}, has_touch=True)
     page.goto(live_server.url + "/boards/demo/tradeoffs/")
     labels = chart_labels(page, "cost")
-    expect(labels.first).to_have_text("a-long-model-name-19")
+    expect(labels).to_have_count(19)
     boxes = [label.bounding_box() for label in labels.all()]
-    assert len(boxes) > 5
     assert not any(overlap(a, b) for a, b in combinations(boxes, 2))
     assert all(0 <= box["x"] <= 360 - box["width"] for box in boxes)
     page.locator("#cost-chart .point").first.tap(force=True)
-    expect(page.locator("#cost-chart .hovertext")).to_contain_text("$3.11 per attempt")
+    expect(page.locator("#cost-chart ~ .callout")).to_contain_text("$3.11 per attempt")
 
     for width in (500, 700, 1000, 1280):
         page.set_viewport_size({"width": width, "height": 800})
@@ -222,4 +221,4 @@ def test_every_dot_is_named_by_pointer_and_keyboard_even_under_another(page, liv
     for name in ("twin-a", "twin-b", "far"):
         page.keyboard.press("ArrowRight")
         expect(page.locator("#tradeoff [role=status]")).to_contain_text(f"{name}:")
-        expect(chart.locator(".hovertext")).to_contain_text(name)
+        expect(chart.locator("~ .callout")).to_contain_text(name)

@@ -77,6 +77,12 @@ def test_only_grey_is_ever_shared_and_the_key_says_so(client):
     assert key_on(client)[1] == own | {"3 others": f"c{OTHERS}"}
 
 
+def test_models_are_not_listed_again_where_none_has_an_organisation(client):
+    for number in range(OTHERS + 2):
+        enter(f"p{number}")
+    assert key_on(client) == ("Colour shows the model.", {"2 models share grey": f"c{OTHERS}"})
+
+
 def test_pictures_and_pages_have_the_same_colours():
     tokens = re.findall(r"--c\d+: (#\w+)", Path("static/heldout/site.css").read_text())
     assert tuple(tokens[: len(PALETTE)]) == PALETTE

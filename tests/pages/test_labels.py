@@ -7,7 +7,7 @@ import pytest
 
 from leaderboard.pictures.labels import place_labels
 
-AREA, SIZE = (0, 0, 500, 300), 11
+AREA, SIZE, SHORT = (0, 0, 500, 300), 11, 12
 
 
 def overlap(a, b):
@@ -20,8 +20,9 @@ def test_no_label_covers_a_dot_or_another_however_the_plot_is_stretched(seed, st
     chance = random.Random(seed)
     dots = [(chance.uniform(60, 440), chance.uniform(20, 280)) for _ in range(25)]
     widths = {at: chance.uniform(40, 160) for at in range(25)}
-    placed = place_labels(dots, widths, [], AREA, SIZE, leave_out=True)
-    assert len(placed) > 15
+    placed = place_labels(dots, widths, [], AREA, SIZE, SHORT)
+    assert sum(not label.is_short for label in placed.values()) > 15
+    widths |= {at: SHORT for at, label in placed.items() if label.is_short}
 
     boxes = []
     for at, label in placed.items():
@@ -35,11 +36,18 @@ def test_no_label_covers_a_dot_or_another_however_the_plot_is_stretched(seed, st
 
 def test_a_label_keeps_off_the_frontier():
     dots = [(30, 200), (400, 100)]
-    label = place_labels(dots, {0: 100}, dots, AREA, SIZE, leave_out=True)[0]
+    label = place_labels(dots, {0: 100}, dots, AREA, SIZE, SHORT)[0]
     assert not overlap(label.box, (30, 200, 400, 200))
 
 
-def test_a_label_with_no_room_is_left_out_only_if_it_may_be():
+def test_a_name_gives_way_to_a_letter_rather_than_lie_on_the_frontier():
+    dots = [(30, 290), (250, 8), (490, 7)]
+    label = place_labels(dots, {0: 300}, dots, (0, 270, 500, 300), SIZE, SHORT)[0]
+    assert (label.is_short, label.is_clear) == (True, True)
+
+
+def test_every_dot_of_a_heap_has_a_label():
     dots, widths = [(250, 150)] * 40, dict.fromkeys(range(40), 120)
-    assert 0 < len(place_labels(dots, widths, [], AREA, SIZE, leave_out=True)) < 40
-    assert len(place_labels(dots, widths, [], AREA, SIZE, leave_out=False)) == 40
+    placed = place_labels(dots, widths, [], AREA, SIZE, SHORT)
+    assert len(placed) == 40
+    assert {label.is_short for label in placed.values()} == {True, False}

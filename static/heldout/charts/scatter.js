@@ -1,47 +1,48 @@
-// Rate against usage or release date. Every dot is named where there is room, and else on hover.
+// Rate against usage or release date. A dot has its name beside it where there is room, and else a letter.
 //
-// The server decides where the names go, in leaderboard/pictures/scatter.py, which knows these margins.
+// The server decides where those go, in leaderboard/pictures/scatter_labels.py, which knows these margins.
 
 {
   const LABEL_SIZE = 11;
-  // Dots this many pixels apart hide each other, so pointing at one names them all.
-  const CLOSE = 7;
-  const MOST_TOGETHER = 6;
+  // Plotly reads tags.
+  const escaped = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
-  // Takes the widest of the server's layouts that fits, and stretches it to the plot.
-  const labels = (layouts, dots, area, { narrow, token, textWidth }) => {
+  // The widest of the server's layouts that fits. It is stretched to the plot.
+  const layoutFor = (layouts, area, { narrow }) => {
     const [narrowest, ...wider] = layouts.filter((layout) => layout.narrow === narrow);
-    const layout = wider.findLast(({ width }) => width <= area.width) ?? narrowest;
-    return layout.labels.map(([index, right, down, side, room]) => {
+    return wider.findLast(({ width }) => width <= area.width) ?? narrowest;
+  };
+
+  const labels = (layout, dots, area, { token, textWidth }) =>
+    layout.labels.map(([index, right, down, side, room, letter]) => {
       const { label, value, rate, onFrontier } = dots[index];
+      const text = letter || label;
       // The visitor's font may be wider than the server allowed for.
-      const fit = Math.min(1, room / textWidth(label, `${onFrontier ? "bold " : ""}${LABEL_SIZE}px`));
+      const fit = Math.min(1, room / textWidth(text, `${onFrontier ? "bold " : ""}${LABEL_SIZE}px`));
       return {
-        text: onFrontier ? `<b>${label}</b>` : label,
+        text: onFrontier ? `<b>${escaped(text)}</b>` : escaped(text),
         x: value,
         y: rate,
         ax: (right * area.width) / layout.width,
         ay: down,
         xanchor: ["right", "center", "left"][side + 1],
-        font: { size: LABEL_SIZE * fit, color: token(onFrontier ? "ink" : "muted") },
+        font: { size: LABEL_SIZE * fit, color: token(onFrontier || letter ? "ink" : "muted") },
         // Translucent, so that a whisker behind a name does not seem to end there.
-        bgcolor: `${token("paper")}b0`,
+        bgcolor: `${token("paper")}d0`,
         borderpad: 0,
         borderwidth: 0,
         arrowhead: 0,
         arrowwidth: 1,
         arrowcolor: token("rule"),
-        standoff: 6,
+        standoff: 5,
       };
     });
-  };
 
-  const hoverText = (dot, dots, { narrow }) => {
-    const close = dots.filter((other) => other !== dot && Math.hypot(other.x - dot.x, other.y - dot.y) < CLOSE);
-    const describe = ({ label, name, details }) => `<b>${narrow ? label : name}</b><br>${details}`;
-    const rest = close.length - MOST_TOGETHER;
-    return [dot, ...close.slice(0, MOST_TOGETHER)].map(describe).join("<br>") + (rest > 0 ? `<br>and ${rest} more here` : "");
-  };
+  const keyOf = (layout, dots) =>
+    layout.labels
+      .map(([index, , , , , letter]) => ({ ...dots[index], letter }))
+      .filter(({ letter }) => letter)
+      .sort((a, b) => a.letter.length - b.letter.length || a.letter.localeCompare(b.letter, "en"));
 
   const traces = (dots, look) => {
     const crowded = dots.length > 50;
@@ -56,24 +57,20 @@
         y: own.flatMap(({ interval }) => [...interval, null]),
         line: { color, width: 1.5 },
         opacity: crowded ? 0.12 : 0.3,
-        hoverinfo: "skip",
       };
     });
     // In steps, since nothing was measured between two dots.
-    const steps = { ...at(frontier), mode: "lines", line: { color: look.token("muted"), width: 1.25, shape: "hv" }, hoverinfo: "skip" };
-    // One trace and one size, or Plotly would take a larger neighbour for the nearest.
+    const steps = { ...at(frontier), mode: "lines", line: { color: look.token("muted"), width: 1.25, shape: "hv" } };
     const marks = {
       ...at(dots),
       mode: "markers",
       marker: {
-        size: crowded ? 7 : 11,
+        size: crowded ? 7 : look.narrow ? 9 : 11,
         opacity: 0.9,
         color: dots.map((dot) => (dot.doubtful ? look.token("paper") : colour(dot))),
         line: { width: 1.25, color: dots.map((dot) => (dot.doubtful ? colour(dot) : look.token("paper"))) },
       },
       cliponaxis: false,
-      hoverinfo: "text",
-      hovertext: dots.map((dot) => hoverText(dot, dots, look)),
     };
     return [...whiskers, steps, marks];
   };
@@ -85,22 +82,22 @@
     const dots = points.map((point) => ({
       ...point,
       value: point.x,
-      x: along(point.x, x) * area.width,
-      y: (1 - along(point.rate, y)) * area.height,
+      x: margin.l + along(point.x, x) * area.width,
+      y: margin.t + (1 - along(point.rate, y)) * area.height,
     }));
     const axis = ({ low, high, ticks }, title, every) => {
       const kept = ticks.filter((_, place) => place % every === 0);
       const [tickvals, ticktext] = [0, 1].map((part) => kept.map((tick) => tick[part]));
       return { ...look.axis(title), range: [low, high], tickvals, ticktext, tickangle: 0 };
     };
+    const placed = layoutFor(layouts, area, look);
     const layout = {
       margin,
-      hovermode: "closest",
       xaxis: axis(x, x.title, look.narrow && x.ticks.length > 4 ? 2 : 1),
       yaxis: axis(y, look.narrow ? "" : y.title, 1),
-      annotations: labels(layouts, dots, area, look),
+      annotations: labels(placed, dots, area, look),
     };
-    return { data: traces(dots, look), layout };
+    return { data: traces(dots, look), layout, marks: dots, key: keyOf(placed, dots) };
   };
 
   window.heldoutCharts = { ...window.heldoutCharts, scatter };
