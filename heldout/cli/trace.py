@@ -1,7 +1,9 @@
 """`heldout trace`: what an agent did, with no server and no database."""
 
 import json
+from collections.abc import Callable
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from textwrap import indent
 from typing import Any
@@ -66,23 +68,37 @@ def trace(path: Path, key: str, profile: str, words: str, as_json: bool, **given
 def _attempts_at(
     path: Path, key: str, profile: str, options: Options, spool: TraceSpool
 ) -> list[Record]:
-    matcher, keys = KeyMatcher([key]), dict[str, None]()
+    name, matcher, keys = click.format_filename(path), KeyMatcher([key]), dict[str, None]()
+    is_wanted = cache(lambda task: not key or bool(matcher.match(task)))
     # By ID, so that an attempt that the file holds twice is printed once.
     found: dict[object, Record] = {}
-    with common.progress_bar("Reading") as progress:
-        reading = local_reading(click.format_filename(path), options, progress)
-        reading.transcripts, reading.traces = True, spool
-        for record in formats.read(path, reading):
-            keys[record.task] = None
-            if not key or matcher.match(record.task):
-                found.setdefault((record.configuration.name, record.id or len(found)), record)
+
+    def read(only: Callable[[str], bool] | None) -> None:
+        with common.progress_bar("Reading") as progress:
+            reading = local_reading(name, options, progress)
+            reading.transcripts, reading.traces, reading.only = True, spool, only
+            for record in formats.read(path, reading):
+                keys[record.task] = None
+                if is_wanted(record.task):
+                    found.setdefault((record.configuration.name, record.id or len(found)), record)
+
+    if key:
+        try:
+            # Where keys clash, a reader adds a part before or after them once it has seen all.
+            read(lambda task: is_wanted(task) or f"/{task}/" in f"/{key}/")
+        except Refused:
+            found.clear()
+    # It takes the whole file to say what is wrong, or which tasks there are.
+    if not found:
+        keys.clear()
+        read(None)
     if key and not found:
         known = first_of(map(quoted, keys), SHOWN_KEYS)
-        raise Refused(f"{reading.name} has no attempt at the task {quoted(key)}. It has {known}.")
+        raise Refused(f"{name} has no attempt at the task {quoted(key)}. It has {known}.")
     names = dict.fromkeys(record.configuration.name for record in found.values())
     if profile and profile not in names:
         known = first_of(map(quoted, names), SHOWN_KEYS)
-        where = "at this task" if key else f"in {reading.name}"
+        where = "at this task" if key else f"in {name}"
         raise Refused(f"{quoted(profile)} has no attempt {where}. These have: {known}.")
     return [record for record in found.values() if profile in ("", record.configuration.name)]
 

@@ -35,6 +35,8 @@ class Reading:
     # Whether transcripts are read for their final answers, which is slower; and where to keep them.
     transcripts: bool = False
     traces: TraceSpool | None = None
+    # Picks tasks by their keys, where only some are wanted. A reader may then pass over the rest.
+    only: Callable[[str], bool] | None = None
     # Where to keep each test of a report, if they are wanted: its name and its status.
     tests: list[tuple[str, Status]] | None = None
 
@@ -64,9 +66,14 @@ class Reading:
         quiet = replace(self, faults=Faults(), warnings=[], progress=no_progress)
         return replace(quiet, transcripts=False, traces=None)
 
-    def attach(self, record: Record, trace: Trace) -> None:
-        record.final_answer = trace["answer"]
-        record.trace = self.keep(trace)
+    def wants(self, task: str) -> bool:
+        return self.only is None or self.only(task)
+
+    def attach(self, record: Record, make: Callable[..., Trace | None], *given: object) -> None:
+        """Gives the record the trace `make(*given)`, which is made only if it is wanted."""
+        if self.wants(record.task) and (trace := make(*given)):
+            record.final_answer = trace["answer"]
+            record.trace = self.keep(trace)
 
     def keep(self, trace: Trace | None) -> Spooled | None:
         return self.traces.add(trace) if self.traces and trace else None

@@ -5,6 +5,7 @@ import pickle
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
 
@@ -28,7 +29,13 @@ _COPIED = {
     **{name: name for name in (*MEASURES, "finished_at")},
 }
 _FIELDS = ("task", "outcome", "place", "id", "run", "answer", *_COPIED.values())
-_GRADE = np.dtype([("is_set", "?"), ("matched", "f2"), ("gist", "f8")])
+_REMEMBERED = 10_000
+_GRADE = np.dtype(
+    {
+        "names": ("is_set", "has_keys", "matched", "gist", "outcome", "reason"),
+        "formats": ("?", "?", "f2", "f8", "u1", "f2"),
+    }
+)
 
 
 class Stage:
@@ -131,32 +138,42 @@ class Grades:
     def __init__(self) -> None:
         self._grades = np.zeros(0, _GRADE)
         self._terms = SuiteTerms()
+        # Repeats of a task, and other profiles, often give the same answer.
+        self._grade = lru_cache(_REMEMBERED)(self._graded)
 
     def use(self, terms: SuiteTerms, size: int) -> None:
         """Starts afresh if the suite's answers have changed since the last grading."""
         if len(self._grades) != size or terms.answers != self._terms.answers:
             self._grades, self._terms = np.zeros(size, _GRADE), terms
+            self._grade.cache_clear()
 
     def apply(
         self, attempts: Attempts, answers: Sequence[str | None], key_of: Mapping[int, str]
     ) -> None:
         """Give a verdict to the attempts that wait for one, and note each answer's gist."""
-        for row, answer in enumerate(answers):
-            if answer is None:
-                continue
-            attempt = attempts[row]
-            keys = self._terms.answer_keys.get(key_of[attempt["task"]])
-            position = attempt["position"]
-            if not self._grades["is_set"][position]:
-                found = keys.grade(answer) if keys else (None, gist(answer))
-                self._grades[position] = (True, *found)
-            _, attempt["matched"], attempt["gist"] = self._grades[position]
-            if keys and attempt["cause"] == Cause.CHEATED:
-                attempt["outcome"], attempt["reason"] = Outcome.FAILED, np.nan
-                attempt["matched"], attempt["gist"] = NO_MATCH, np.nan
-            elif keys:
-                attempt["outcome"], attempt["reason"] = verdict(keys, int(attempt["matched"]))
+        rows = np.flatnonzero([answer is not None for answer in answers])
+        positions, tasks = attempts["position"][rows], attempts["task"][rows].tolist()
+        new = np.flatnonzero(~self._grades["is_set"][positions]).tolist()
+        found = [self._grade(key_of[tasks[at]], answers[rows[at]]) for at in new]
+        self._grades[positions[new]] = np.array(found, _GRADE)
+        grades = self._grades[positions]
+        for column in ("matched", "gist"):
+            attempts[column][rows] = grades[column]
+        rows, grades = rows[grades["has_keys"]], grades[grades["has_keys"]]
+        for column in ("outcome", "reason"):
+            attempts[column][rows] = grades[column]
+        cheats = rows[attempts["cause"][rows] == Cause.CHEATED]
+        attempts["outcome"][cheats], attempts["reason"][cheats] = Outcome.FAILED, np.nan
+        attempts["matched"][cheats], attempts["gist"][cheats] = NO_MATCH, np.nan
         attempts["cause"][attempts["outcome"] != Outcome.FAILED] = np.nan
+
+    def _graded(self, task: str, answer: str) -> tuple[object, ...]:
+        """A row of `_GRADE`."""
+        keys = self._terms.answer_keys.get(task)
+        if not keys:
+            return True, False, None, gist(answer), 0, None
+        matched, essence = keys.grade(answer)
+        return True, True, matched, essence, *verdict(keys, matched)
 
 
 @contextmanager

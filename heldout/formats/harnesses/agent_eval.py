@@ -82,7 +82,7 @@ def read(sources: Sequence[Source], reading: Reading) -> Iterator[Record]:
             result = load(source.fresh(), Result)
             record = _record(source, result, as_label(task) or reading.task, time)
             if reading.transcripts:
-                reading.attach(record, _trace(source, result))
+                reading.attach(record, _trace, source, result)
             experiments[experiment].append(Found(record, result.model))
     # Without the folders that all of them are in, which depend on how they were packed.
     shared = 0

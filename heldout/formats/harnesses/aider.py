@@ -81,7 +81,7 @@ def read(sources: Sequence[Source], reading: Reading) -> Iterator[Record]:
             result = load(source.fresh(), Result)
             record = _record(source, result, tries)
             if reading.transcripts and (history := text_beside(source, _HISTORY)):
-                reading.attach(record, _trace(history))
+                reading.attach(record, _trace, history)
             runs[PurePosixPath(*_split(source.path.parent.parts)[0])].append(
                 Exercise(record, result)
             )

@@ -126,7 +126,7 @@ def read(source: Source, reading: Reading) -> Iterator[Record]:
             digests[record.task].add(digest)
             metrics |= dict.fromkeys(each.name for each in case.metrics or () if each.name)
             if isinstance(case, TracedCase):
-                reading.attach(record, _trace(case.raw))
+                reading.attach(record, _trace, case.raw)
     if reading.scorer and metrics.keys().isdisjoint(reading.scorers):
         choices = first_of(map(quoted, metrics), _SHOWN_NAMES)
         raise Unreadable("", f"has no metric {quoted(reading.scorer)}; choose from {choices}")

@@ -117,7 +117,7 @@ def _read_file(source: Source, reading: Reading) -> tuple[str, list[Record]]:
         records.append(record := _record(place, case))
         models.append((case.session_details or Session()).events.model)
         if isinstance(case, TracedCase):
-            reading.attach(record, _trace(case.raw))
+            reading.attach(record, _trace, case.raw)
     header = document.header
     name, result = header.eval_set_id or "", header.eval_set_result_id or ""
     # A result's ID is its app's name, its set's and a time.

@@ -223,8 +223,13 @@ def add_calls(source: Source, reading: Reading, records: list[Record], *, with_u
         wanted = {number: by_task[task] for task, (_, number) in longest.items()}
         calls = JsonFile(source.preview(), reading, Shape).entries(_PATH, TracedCall)
         for number, (_, traced) in enumerate(calls):
-            if number in wanted and (trace := _trace(traced.raw))["steps"]:
-                reading.attach(wanted[number], trace)
+            if number in wanted:
+                reading.attach(wanted[number], _trace_if_any, traced.raw)
+
+
+def _trace_if_any(call: dict[str, Any]) -> Trace | None:
+    trace = _trace(call)
+    return trace if trace["steps"] else None
 
 
 def _outermost(replies: list[Reply]) -> Iterator[Reply]:

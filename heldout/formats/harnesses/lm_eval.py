@@ -152,7 +152,7 @@ def _rows(source: Source, reading: Reading, task: str) -> list[tuple[Record, dic
             values = {Score(name, own): value for name, value in row.values.items()}
             rows.append((record, values or {Score("", own): math.nan}))
             if isinstance(row, TracedSample):
-                reading.attach(record, _trace(row.raw))
+                reading.attach(record, _trace, row.raw)
     return rows
 
 

@@ -226,7 +226,7 @@ def _read_file(replies: dict[int, Reply], source: Source, reading: Reading) -> I
         if (outcome := _corrected(row)) is not None:
             corrections.append((record, outcome))
         if isinstance(row, TracedRow):
-            reading.attach(record, _trace(row.raw))
+            reading.attach(record, _trace, row.raw)
         response = row.response or Response()
         outputs[id(record)] = short_hash(response.output, _ID_DIGITS), bool(response.cached)
     header = document.header

@@ -191,7 +191,7 @@ def _record(place: str, simulation: Simulation, reading: Reading) -> Record:
     )
     if isinstance(simulation, TracedSimulation) and (said := simulation.raw["messages"]):
         grading, stop = simulation.raw["reward_info"], simulation.termination_reason
-        reading.attach(record, tau_trace(said, grading, stop))
+        reading.attach(record, tau_trace, said, grading, stop)
     if simulation.termination_reason == "infrastructure_error":
         record.outcome, record.reason = Outcome.UNGRADED, Reason.INFRASTRUCTURE
     else:

@@ -52,7 +52,7 @@ def read(source: Source, reading: Reading) -> Iterator[Record]:
             grading = info.get("reward_info") or info.get("traceback") or info.get("error")
             # It grades only a conversation that ends within its steps.
             stop = "max_steps" if "reward_info" in info and not grading else None
-            reading.attach(records[-1], tau_trace(trial.raw["traj"], grading, stop))
+            reading.attach(records[-1], tau_trace, trial.raw["traj"], grading, stop)
     why = "tau-bench counts a trial that crashed as failed, and here it is ungraded"
     compare_if_ungraded(reading, records, why)
     return finish_run(records)

@@ -25,7 +25,8 @@ _NOT_AN_OBJECT = 'should be an object such as {"task": ..., "outcome": ...}'
 TOP_LEVEL = "top level"
 _WRAPPED = re.compile(r"\s*(//|```).*[\r\n]\s*[\[{]")
 Rows = Iterator[tuple[str, dict[str, Any], int] | Fault]
-_ANY_DIGITS = ("task", "id", "answer")
+_ESCAPED_COLON = re.compile(r"\\u003[aA]")
+_EXPONENT = re.compile(rb"e\+?\d+,?\n")
 
 
 class Outline(NamedTuple):
@@ -147,9 +148,8 @@ def _lines_batches(source: Source, limits: Limits) -> Iterator[RowBatch | Fault]
         lines = text.removesuffix("\n").split("\n")
         places = [f"row {number}" for number in range(first, first + len(lines))]
         first += len(lines)
-        rows = _flat_objects(text, lines)
-        if rows and not _may_be_rounded(batch := object_batch(places, rows)):
-            yield batch
+        if rows := _quick_objects(text, lines, limits):
+            yield object_batch(places, rows)
         else:
             empty += len(lines) - sum(map(bool, map(str.strip, lines)))
             check_skipped(empty, first - empty, places[-1])
@@ -158,22 +158,21 @@ def _lines_batches(source: Source, limits: Limits) -> Iterator[RowBatch | Fault]
             yield from batched(careful, object_batch)
 
 
-def _flat_objects(text: str, lines: list[str]) -> list[dict[str, Any]] | None:
-    """The quick way, for lines that are sure to have no nesting and no repeated key."""
-    if "[" in text or text.count("{") != len(lines) or " :" in text or "\t" in text:
-        return None
+def _quick_objects(text: str, lines: list[str], limits: Limits) -> list[dict[str, Any]] | None:
+    """The lines by orjson, or None where the careful decoder might find something else.
+
+    Written out again, the rows show what orjson passes over in silence: a repeated key leaves
+    fewer colons, nesting shows as indents, and an integer past 64 bits gains an exponent.
+    """
     try:
         rows = list(map(orjson.loads, lines))
-    except orjson.JSONDecodeError:
+        again = orjson.dumps(rows, option=orjson.OPT_INDENT_2)
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
         return None
-    flat = set(map(type, rows)) == {dict} and text.count('":') == sum(map(len, rows))
-    return rows if flat else None
-
-
-def _may_be_rounded(batch: RowBatch) -> bool:
-    """orjson makes a float of an integer past 64 bits, which would change a key or an answer."""
-    texts = (at for at, field in enumerate(fields_of(batch.names)) if field in _ANY_DIGITS)
-    return any(float in set(map(type, batch.column(at))) for at in texts)
+    lacks_keys = again.count(b":") != text.count(":") or _ESCAPED_COLON.search(text)
+    is_deep = b"\n" + b"  " * (limits.nesting + 1) in again
+    is_odd = lacks_keys or is_deep or _EXPONENT.search(again) or set(map(type, rows)) != {dict}
+    return None if is_odd else rows
 
 
 def _row(place: str, line: str, limits: Limits) -> tuple[str, dict[str, Any], int] | Fault:

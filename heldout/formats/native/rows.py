@@ -167,6 +167,9 @@ class NativeReader:
             if field is None:
                 self._ignore(name.strip(), batch, index)
         names = self._parse_columns(batch, fields, parsed)
+        for index, field in enumerate(fields):
+            if field == "trace" and self.reading.traces:
+                self._keep_traces(batch.column(index), parsed)
         if "cost_usd" in names and "usd" not in names["cost_usd"].lower():
             _check_currency(batch, parsed)
         self.token_columns.settle(parsed, names)
@@ -178,12 +181,7 @@ class NativeReader:
         """Returns the name of each field's first column."""
         first_names: dict[str, str] = {}
         for index, (name, field) in enumerate(zip(batch.names, fields, strict=True)):
-            if field is None:
-                continue
-            if field == "trace":
-                if self.reading.traces:
-                    traces = map(native_trace, batch.column(index))
-                    parsed.columns[field] = list(map(self.reading.keep, traces))
+            if field in (None, "trace"):
                 continue
             kind = self.notation.kind_of(name, field)
             try:
@@ -204,6 +202,13 @@ class NativeReader:
                 first_names[field] = name
                 parsed.columns[field] = values
         return first_names
+
+    def _keep_traces(self, given: Sequence[Any], parsed: Parsed) -> None:
+        keep, wants = self.reading.keep, self.reading.wants
+        parsed.columns["trace"] = [
+            keep(native_trace(value)) if task is None or wants(task) else None
+            for value, task in zip(given, parsed["task"], strict=True)
+        ]
 
     def _ignore(self, name: str, batch: RowBatch, index: int) -> None:
         if len(self.ignored) <= SHOWN_NAMES and (name or any(batch.column(index))):

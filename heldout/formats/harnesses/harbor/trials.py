@@ -78,9 +78,8 @@ def attempt_of(trial: Trial, source: Source, reading: Reading, listed_at: str = 
     agent = trial.agent_info
     if not listed_at and record.input_tokens and record.cached_tokens is not None:
         record.cache_write_tokens = _sum(cache_writes(source, trial.stages))
-    wants_trace = reading.transcripts and not listed_at
-    if wants_trace and (trace := trial_trace(source, agent.name, trial.stages, _error(trial))):
-        reading.attach(record, trace)
+    if reading.transcripts and not listed_at:
+        reading.attach(record, trial_trace, source, agent.name, trial.stages, _error(trial))
     names = (agent.name, (agent.model_info or Model()).name, trial.source or "adhoc")
     return Attempt(
         record,

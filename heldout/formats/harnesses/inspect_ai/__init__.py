@@ -1,5 +1,6 @@
 """Inspect AI's logs: `.eval`, which is a zip, and `.json`."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from heldout.formats.sources import HalfWritten, Source, Unreadable
 
 # The first is written when a run ends, the second when it starts.
 _HEADERS = ("header.json", "_journal/start.json")
+_SAMPLE = re.compile(r"^samples/(.*)_epoch_\d+\.json$", re.DOTALL)
 
 
 def recognise_eval(source: Source) -> bool:
@@ -71,7 +73,7 @@ def _shape(reading: Reading) -> type[Sample]:
 def _draft(sample: Sample, reading: Reading) -> Draft:
     draft = draft_of(sample, reading.scale)
     if isinstance(sample, TracedSample):
-        reading.attach(draft.record, sample_trace(sample))
+        reading.attach(draft.record, sample_trace, sample)
     return draft
 
 
@@ -92,16 +94,31 @@ def _read_eval(source: Source, reading: Reading) -> tuple[Header, list[Draft]]:
         except Unreadable as stop:
             raise stop.at(name) from None
         samples = [member for name, member in members.items() if _is_sample(name)]
-        drafts = []
-        for number, member in enumerate(samples, 1):
-            try:
-                drafts.append(_draft(load(member.fresh(), _shape(reading)), reading))
-            except HalfWritten:
-                warn_of_half_written(f"{source.name}, {member.name}", reading)
-            except Unreadable as stop:
-                reading.faults.append(stop.at(quoted(member.name)).fault)
-            source.progress(source.size * number // len(samples), source.size)
+        wanted = [each for each in samples if reading.wants(_SAMPLE.sub(r"\1", each.name))]
+        drafts = _drafts_of(wanted, source, reading)
+        if len(wanted) < len(samples) and not _show_every_scorer(drafts, header):
+            drafts = _drafts_of(samples, source, reading)
     return header, drafts
+
+
+def _drafts_of(samples: list[Source], log: Source, reading: Reading) -> list[Draft]:
+    drafts = []
+    for number, member in enumerate(samples, 1):
+        try:
+            drafts.append(_draft(load(member.fresh(), _shape(reading)), reading))
+        except HalfWritten:
+            warn_of_half_written(f"{log.name}, {member.name}", reading)
+        except Unreadable as stop:
+            reading.faults.append(stop.at(quoted(member.name)).fault)
+        log.progress(log.size * number // len(samples), log.size)
+    return drafts
+
+
+def _show_every_scorer(drafts: list[Draft], header: Header) -> bool:
+    """If not, it takes the other samples to tell which score counts."""
+    stated = {each.scorer or each.name for each in (header.results and header.results.scores) or ()}
+    found = {name.scorer for draft in drafts for name in draft.values}
+    return not drafts or bool(own_logs.note_of(header)) or (bool(stated) and stated <= found)
 
 
 FORMATS = [

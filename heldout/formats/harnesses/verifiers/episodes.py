@@ -158,7 +158,7 @@ def read(source: Source, reading: Reading) -> tuple[str, list[Record]]:
         _measure(record, own)
         _grade(record, episode, own, rewards)
         if isinstance(episode, TracedEpisode):
-            reading.attach(record, _trace(episode.raw))
+            reading.attach(record, _trace, episode.raw)
         records.append(record)
     rewards.finish()
     # An episode that broke before its agent started does not name it.

@@ -140,7 +140,7 @@ def read(source: Source, reading: Reading) -> tuple[str, list[Record]]:
         parts = row.metrics or {k: n for k, n in row.numbers.items() if k not in _NOT_REWARDS}
         rewards.grade(record, row.reward, parts, _class_of(row.error))
         if isinstance(row, TracedRollout):
-            reading.attach(record, _trace(row.raw))
+            reading.attach(record, _trace, row.raw)
     rewards.finish()
     return metadata.env_id or metadata.env or "", records
 
