@@ -20,6 +20,7 @@ from leaderboard.portal.private_pages import is_owner
 from runs.access.grants import suites_open_to
 from runs.models import Attempt, Evaluation, Upload
 from runs.suites.still_to_run import still_to_run
+from runs.traces.background import StillCopying
 from tasks.models import SuiteVersion
 from tasks.version_tasks import count_pending
 
@@ -88,9 +89,7 @@ def _doubts(version: SuiteVersion, user: User) -> Iterator[Need]:
     if flags := len(suspects.flagged) + suspects.more:
         detail = "A task’s grader or answer may be wrong. The board says how many flags are open."
         yield Need(f"{counted(flags, 'open flag')} on graders", detail, page)
-    if cheats := len(flagged_attempts(version)):
-        detail = "A flag changes no score until you act on it."
-        yield Need(f"{counted(cheats, 'attempt')} may have cheated", detail, page)
+    yield from _cheats(version, page)
     sizes = {
         outcome.word: attempts_that_count(version).filter(outcome=outcome).count()
         for outcome in (Outcome.FAILED, Outcome.UNGRADED)
@@ -98,6 +97,18 @@ def _doubts(version: SuiteVersion, user: User) -> Iterator[Need]:
     if said := [counted(size, f"{word} attempt") for word, size in sizes.items() if size]:
         detail = "See them grouped by what went wrong."
         yield Need(" and ".join(said), detail, view_url("failures", version), is_urgent=False)
+
+
+def _cheats(version: SuiteVersion, page: str) -> Iterator[Need]:
+    try:
+        cheats = len(flagged_attempts(version))
+    except StillCopying as copying:
+        detail = "Signs of cheating show here once that is done."
+        yield Need(f"Reading the traces: {copying.percent}%", detail, page, is_urgent=False)
+        return
+    if cheats:
+        detail = "A flag changes no score until you act on it."
+        yield Need(f"{counted(cheats, 'attempt')} may have cheated", detail, page)
 
 
 def _gaps(version: SuiteVersion, user: User) -> Iterator[Need]:

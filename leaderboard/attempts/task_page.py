@@ -32,7 +32,8 @@ from leaderboard.diagnostics.cheats import cheat_flags
 from leaderboard.portal.private_pages import is_owner, private, signed_in
 from runs.causes import cause_names
 from runs.models import Attempt, Run
-from runs.traces import ANSWER_LENGTH, traces_of
+from runs.traces import traces_of
+from runs.traces.copying import ANSWER_LENGTH
 from tasks.models import VersionTask
 
 ATTEMPTS_A_PAGE = 100

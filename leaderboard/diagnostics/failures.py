@@ -11,7 +11,8 @@ from heldout.formats.records import Outcome
 from heldout.suites.answers import AMBIGUOUS
 from leaderboard.diagnostics.cheats import attempts_that_count
 from runs.models import Attempt, Run
-from runs.traces import ANSWER_LENGTH, AttemptPlace, digests_of
+from runs.traces import AttemptPlace, digests_of
+from runs.traces.copying import ANSWER_LENGTH
 from tasks.models import SuiteVersion, VersionTask
 
 

@@ -75,11 +75,23 @@ def entries_held_by(upload: Upload) -> QuerySet[Entry]:
 
 
 def load_ledger(
-    entry: Entry, outsider: int | None = None, *, embargoed: bool = False
+    entry: Entry,
+    outsider: int | None = None,
+    *,
+    embargoed: bool = False,
+    only: Collection[int] | None = None,
 ) -> StoredLedger:
-    """`outsider` is a submitter who must learn nothing of others' results."""
-    runs = Run.objects.filter(entry=entry).in_bulk()
-    every, facts = _every_row(entry, runs)
+    """`outsider` is a submitter who must learn nothing of others' results.
+
+    `only` keeps it to some uploads, which must hold no attempt of any other.
+    """
+    own_runs, own_holdings, own_rows = entry.runs.all(), entry.holdings.all(), entry.attempts.all()
+    if only is not None:
+        own_runs = own_runs.filter(upload__in=only)
+        own_holdings = own_holdings.filter(upload__in=only)
+        own_rows = own_rows.filter(run__in=own_runs)
+    runs = own_runs.in_bulk()
+    every, facts = _every_row(own_rows, runs)
     keys = keys_of(every.attempts)
     _, first, row_of = np.unique(keys, return_index=True, return_inverse=True)
     last = np.zeros(len(first), np.intp)
@@ -88,8 +100,8 @@ def load_ledger(
     run_ends = np.array([runs[run].until or 0 for run in run_ids.tolist()], np.int64)
     replaced = np.setdiff1d(np.arange(len(every)), last)
 
-    stored = {each.upload_id: each for each in entry.holdings.all()}
-    holders = Q(pk__in=entry.runs.values("upload")) | Q(pk__in=entry.holdings.values("upload"))
+    stored = {each.upload_id: each for each in own_holdings}
+    holders = Q(pk__in=own_runs.values("upload")) | Q(pk__in=own_holdings.values("upload"))
     holdings = []
     for upload in Upload.objects.filter(holders).only(*_OF_AN_UPLOAD).order_by("pk"):
         if upload.pk in stored:
@@ -129,11 +141,9 @@ def _in_batches(query: QuerySet[Any], size: int) -> Iterator[list[Any]]:
         yield batch
 
 
-def _every_row(entry: Entry, runs: dict[int, Run]) -> tuple[AttemptBatch, Rows]:
+def _every_row(stored: QuerySet[Attempt], runs: dict[int, Run]) -> tuple[AttemptBatch, Rows]:
     """Oldest first. Beside each: its primary key, its run, and its end or 0."""
-    query = Attempt.objects.filter(entry=entry).values_list(
-        "pk", "run", "until", "source_id", "answer", *COLUMNS[1:]
-    )
+    query = stored.values_list("pk", "run", "until", "source_id", "answer", *COLUMNS[1:])
     batches, facts = [AttemptBatch.empty()], [np.empty((0, 3), np.int64)]
     for some in _in_batches(query, sum(run.size for run in runs.values())):
         numbers = np.array([(runs[row[1]].upload_id, *row[5:]) for row in some], ATTEMPT)

@@ -23,7 +23,7 @@ from leaderboard.static_copy.crawling import Crawl
 from leaderboard.static_copy.folder import write_copy
 from runs.backup.verification import verify
 from runs.models import ModelCard, Profile, ProfileRequest, ProfileStanding, StoredTrace
-from runs.traces import index_traces
+from runs.traces.copying import index_traces
 from runs.uploads.direct import ingest_file
 from tests.admin.visiting import act
 from tests.factories import (

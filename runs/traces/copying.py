@@ -1,13 +1,13 @@
-"""Finds the traces of attempts. Each is copied from its artifact when it is first asked for."""
+"""Copies an upload's traces from its artifact into the database."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, suppress
 from functools import cache
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from heldout import formats
 from heldout.failures.search import searched_text
@@ -17,16 +17,14 @@ from heldout.formats.options import Options
 from heldout.formats.records import Configuration
 from heldout.formats.task_keys import KeyMatcher
 from heldout.suites.attribution import Unattributed
-from heldout.traces.cheats import Sign, signs_in
+from heldout.traces.cheats import signs_in
 from heldout.traces.spool import Spooled, TraceSpool, unpacked
 from runs.artifacts.storage import ArtifactGone, local_copy
 from runs.ledger.earlier_releases import recover_holdings
 from runs.ledger.loading import entries_held_by, load_ledger
-from runs.models import Artifact, Run, StoredTrace, TraceDigest, TraceIndex, Upload
+from runs.models import Artifact, Holding, Run, StoredTrace, TraceDigest, TraceIndex, Upload
 from runs.profiles.registry import published_attribution
 
-# A run's ID and a position in it.
-AttemptPlace = tuple[int, int]
 # Raise it when a release reads traces, or finds signs or symptoms, in another way.
 LAYOUT = 4
 ANSWER_LENGTH = 2000
@@ -34,65 +32,57 @@ ANSWER_LENGTH = 2000
 BATCH_BYTES = 2**22
 # A profile, a task's key, and then the attempt's ID, or else its number among those with none.
 Identity = tuple[str, str, str | int]
+InFile = dict[Identity, Spooled | None]
 Copy = tuple[StoredTrace, TraceDigest]
+# Is told how much is done, from 0 to 1.
+Report = Callable[[float], None]
 
 
-def traces_of(runs: QuerySet[Run]) -> QuerySet[StoredTrace]:
-    """Oldest upload last, so that a dict of them keeps the trace that came first."""
-    for upload in _uploads_holding(runs):
-        index_traces(upload)
-    return StoredTrace.objects.filter(run__in=runs).order_by("-upload")
-
-
-def digests_of(runs: QuerySet[Run]) -> QuerySet[TraceDigest]:
-    """In the order of `traces_of`."""
-    return TraceDigest.objects.filter(trace__in=traces_of(runs)).order_by("-trace__upload")
-
-
-def stored_trace(run: Run, position: int) -> StoredTrace | None:
-    return traces_of(Run.objects.filter(pk=run.pk)).filter(position=position).last()
-
-
-def signs_by_attempt(
-    runs: QuerySet[Run], position: int | None = None
-) -> dict[AttemptPlace, list[Sign]]:
-    traces = traces_of(runs) if position is None else traces_of(runs).filter(position=position)
-    flagged = traces.filter(signs__isnull=False).values_list("run", "position", "signs")
-    return {(run, at): list(map(Sign._make, signs or ())) for run, at, signs in flagged}
-
-
-def _uploads_holding(runs: QuerySet[Run]) -> Iterable[Upload]:
-    own = Upload.objects.filter(runs__in=runs).values("pk")
-    senders = Q(submitter__in=own.values("submitter"))
-    if own.filter(submitter=None).exists():
-        senders |= Q(submitter=None)
-    sent_again = senders & Q(
-        version__in=own.values("version"), skipped__gt=0, status=Upload.Status.PUBLISHED
+def not_yet_copied(uploads: QuerySet[Upload]) -> list[Upload]:
+    """Takes the same few queries, however many uploads there are."""
+    copied = TraceIndex.objects.filter(upload__in=uploads).exclude(
+        upload__status=Upload.Status.PUBLISHED, upload__holdings_known=False
     )
-    uploads = Upload.objects.filter(Q(pk__in=own) | sent_again, artifact__purged_at=None)
-    return uploads.select_related("version", "artifact", "submitter")
+    left = dict(_signatures(uploads).items() - copied.values_list("upload", "signature"))
+    found = Upload.objects.select_related("version", "artifact", "submitter").in_bulk(left)
+    return [found[pk] for pk in sorted(found)]
 
 
-def index_traces(upload: Upload) -> None:
+def _signatures(uploads: QuerySet[Upload]) -> dict[int, str]:
+    # An upload's attempts may pass to another run, or be carried into another version.
+    runs: dict[int, list[int]] = defaultdict(list)
+    holdings: dict[int, list[int]] = defaultdict(list)
+    for found, rows in ((runs, Run.objects), (holdings, Holding.objects)):
+        for pk, upload in rows.filter(upload__in=uploads).values_list("pk", "upload"):
+            found[upload].append(pk)
+    return {
+        pk: hashlib.sha256(
+            f"{LAYOUT} {canary} {[sorted(runs[pk]), sorted(holdings[pk])]}".encode()
+        ).hexdigest()
+        for pk, canary in uploads.values_list("pk", "version__canary")
+    }
+
+
+def index_traces(upload: Upload, report: Report = lambda share: None) -> None:
     """Does nothing if that has been done, or if the artifact is gone."""
-    recover_holdings(Upload.objects.filter(pk=upload.pk))
-    # Its attempts may pass to another run, or be carried into another version.
-    places = [sorted(own.values_list("pk", flat=True)) for own in (upload.runs, upload.holdings)]
-    signature = hashlib.sha256(f"{LAYOUT} {upload.version.canary} {places}".encode()).hexdigest()
+    own = Upload.objects.filter(pk=upload.pk)
+    recover_holdings(own)
+    signature = _signatures(own)[upload.pk]
     if TraceIndex.objects.filter(upload=upload, signature=signature).exists():
         return
     with suppress(ArtifactGone), closing(TraceSpool()) as spool:
+        in_file = _traces_in_file(upload, spool, lambda share: report(share / 2))
         batch, size = [], 0
-        for stored, digest in _stored_traces(upload, spool):
+        for done, (stored, digest) in enumerate(_stored_traces(upload, in_file, spool)):
             batch.append((stored, digest))
             if (size := size + len(stored.content) + len(digest.words) + 1000) > BATCH_BYTES:
                 _write(upload, batch)
+                report(0.5 + min(done / len(in_file), 1) / 2)
                 batch, size = [], 0
         _write(upload, batch, signature)
 
 
-def _stored_traces(upload: Upload, spool: TraceSpool) -> Iterator[Copy]:
-    in_file = _traces_in_file(upload, spool)
+def _stored_traces(upload: Upload, in_file: InFile, spool: TraceSpool) -> Iterator[Copy]:
     for identity, run, position in _attempts_of(upload, in_file) if any(in_file.values()) else ():
         if place := in_file.get(identity):
             trace = unpacked(content := spool.read(place))
@@ -108,7 +98,7 @@ def _stored_traces(upload: Upload, spool: TraceSpool) -> Iterator[Copy]:
             yield stored, TraceDigest(symptoms=symptoms_in(trace), words=searched_text(trace))
 
 
-def _traces_in_file(upload: Upload, spool: TraceSpool) -> dict[Identity, Spooled | None]:
+def _traces_in_file(upload: Upload, spool: TraceSpool, report: Report) -> InFile:
     options = Options(**upload.options)
     keys = set(upload.version.tasks.values_list("task__key", flat=True))
     matcher = KeyMatcher(keys)
@@ -120,10 +110,10 @@ def _traces_in_file(upload: Upload, spool: TraceSpool) -> dict[Identity, Spooled
             return attribution.profile_for(configuration, in_file)
         return ""
 
-    reading = options.reading(upload.filename, keys)
+    reading = options.reading(upload.filename, keys, lambda done, of: report(done / max(of, 1)))
     reading.transcripts, reading.traces, reading.with_replaced = True, spool, True
     reading.is_published = True
-    found: dict[Identity, Spooled | None] = {}
+    found: InFile = {}
     seen = Counter[tuple[str, str]]()
     # A later release may find a fault in a file that an earlier one took. Its other traces stay.
     with local_copy(upload.artifact) as path, suppress(Refused):
@@ -147,7 +137,9 @@ def _attempts_of(
     )
     own = set(senders.values_list("pk", flat=True))
     for entry in entries_held_by(upload):
-        ledger, seen = load_ledger(entry), Counter[tuple[str, str]]()
+        # With no holding, all its attempts are in its own runs.
+        only = None if entry.holdings.filter(upload=upload).exists() else [upload.pk]
+        ledger, seen = load_ledger(entry, only=only), Counter[tuple[str, str]]()
         if (holding := ledger.holding_of(upload.pk)) is None:
             continue
         tasks, known = holding.sent.attempts["task"].tolist(), ledger.attempts.attempts
