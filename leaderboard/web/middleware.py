@@ -13,7 +13,9 @@ HEALTH_CHECKS = ("/healthz", "/readyz")
 PRIVATE = "private, no-store"
 _IS_PRIVATE = "heldout.is_private"
 # Any site's scripts may read these, as a visitor with no account.
-_READ_API = re.compile(r"/api/v1/(overview|openapi\.json|schema|boards(?!/[^/]+/uploads)(/.*)?)")
+_READ_API = re.compile(
+    r"/api/v1/(overview|openapi\.json|schema|boards(?!/[^/]+/(uploads|evaluations))(/.*)?)"
+)
 
 
 def private_by_default(get_response: Handler) -> Handler:

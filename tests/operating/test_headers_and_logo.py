@@ -1,6 +1,7 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
+from tests.factories import make_suite
 from tests.routes.planting import plant
 from tests.routes.table import PRIVATE, PUBLIC, address_of, admin_routes
 
@@ -43,3 +44,11 @@ def test_the_logo_is_in_the_masthead_and_the_tab_and_runs_no_script(
     assert {"sandbox", "default-src 'none'"} <= set(logo["Content-Security-Policy"].split("; "))
     assert "immutable" in logo["Cache-Control"]
     assert "immutable" not in client.get("/logo?v=other")["Cache-Control"]
+
+
+@pytest.mark.parametrize(
+    ("path", "origin"), [("", "*"), ("/evaluations", None), ("/uploads/check", None)]
+)
+def test_only_public_reads_are_open_to_other_sites(db, client, path, origin):
+    make_suite()
+    assert client.get(f"/api/v1/boards/demo{path}").get("Access-Control-Allow-Origin") == origin
