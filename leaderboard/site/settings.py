@@ -120,13 +120,19 @@ REDIS_URL: str = _env.REDIS_URL
 LEASE_SECONDS: float = _env.HELDOUT_LEASE_SECONDS
 
 # Holds the counts of sign-in attempts, which all workers must share, with or without Redis.
-CACHES = {
+CACHES: dict[str, dict[str, Any]] = {
     "default": {
         "BACKEND": "django.core.cache.backends.db.DatabaseCache",
         "LOCATION": "heldout_cache",
         "OPTIONS": {"MAX_ENTRIES": 50_000},
     }
 }
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    # SQLite has one writer, and signing in must not wait for a large upload or correction.
+    _in_files = CACHES["default"] | {"BACKEND": "leaderboard.web.file_cache.FileCache"}
+    CACHES["default"] = _in_files | {"LOCATION": DATA_FOLDER / "cache"}
+    CACHES["sessions"] = _in_files | {"LOCATION": DATA_FOLDER / "sessions"}
+    SESSION_ENGINE, SESSION_CACHE_ALIAS = "django.contrib.sessions.backends.cache", "sessions"
 
 # How many reverse proxies stand before the site. Only then are their headers believed.
 # The site speaks no TLS itself, so with HTTPS there is at least one.

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from heldout.faults import Refused
 from runs.access.grants import Forbidden, check_may_upload, digest_of, suites_open_to
+from runs.access.last_use import record_use
 from runs.models import Token
 from tasks.models import Suite, SuiteVersion
 
@@ -69,7 +70,7 @@ def authenticate(text: str, *, as_runner: bool = False) -> Token:
     if as_runner and not token.is_runner:
         raise Unauthenticated("A runner needs a token from `heldout token create --runner`.")
     if token.last_used_at is None or now - token.last_used_at > USE_RECORDED_EVERY:
-        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+        record_use(token, "last_used_at")
     return token
 
 

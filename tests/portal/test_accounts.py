@@ -6,7 +6,7 @@ from allauth.socialaccount.providers.github.provider import GitHubProvider
 from allauth.socialaccount.providers.github.views import GitHubOAuth2Adapter
 from django.contrib.auth import get_user
 from django.contrib.auth.models import User
-from django.db import connection
+from django.core.cache import caches
 from django.test import Client
 
 from tests.factories import PASSWORD, make_user
@@ -66,13 +66,13 @@ def test_signing_in_never_leads_off_the_site(client):
     assert client.post(LOGIN, data).url == "/submit/"
 
 
-def test_failures_for_a_name_are_counted_in_the_database_whatever_the_host():
+def test_failures_for_a_name_are_counted_whatever_the_host():
     make_user("sam")
     for n in range(5):
         assert "is wrong" in main_text(guess("sam", HTTP_HOST=f"name-{n}.test"))
     assert LOCKED in main_text(guess("Sam", PASSWORD))
-    with connection.cursor() as cursor:
-        cursor.execute("DELETE FROM heldout_cache")
+    # As another process would see it.
+    caches.create_connection("default").clear()
     assert guess("sam", PASSWORD).status_code == 302
 
 
