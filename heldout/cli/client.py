@@ -34,6 +34,9 @@ LONGEST_POLL_SECONDS = 2.0
 LONGEST_CAUSE = 10_000
 # After the last byte, the site still has to hash and store a large file.
 SILENCE_SECONDS = 120
+SENT_UNASKED_BYTES = 2**20
+# Not 404, which is also how a site of an earlier release answers the question.
+_REFUSALS = (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN, httpx.codes.REQUEST_ENTITY_TOO_LARGE)
 
 
 @dataclass(frozen=True)
@@ -84,11 +87,16 @@ class Client:
         self, slug: str, file: Path, form: dict[str, Any], progress: Progress
     ) -> tuple[UploadStatus, bool]:
         """The upload, and whether the site had it already. That makes a retry safe."""
+        address = f"boards/{quote(slug, safe='')}/uploads"
 
         def post() -> httpx.Response:
+            # httpx reads no refusal until it has sent the whole file.
+            if (size := file.stat().st_size) > SENT_UNASKED_BYTES:
+                answer = self._http.get(f"{address}/check", params={"size": size})
+                if answer.status_code in _REFUSALS:
+                    return answer
             with _WatchedFile(file, progress) as stream:
                 files = {"file": (printable(file.name), stream, "application/octet-stream")}
-                address = f"boards/{quote(slug, safe='')}/uploads"
                 return self._http.post(address, data=form, files=files)
 
         response = _with_retries(post, time.monotonic() + self._timeout)

@@ -20,6 +20,7 @@ from django.utils.text import capfirst
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
+from heldout.limits import Limits
 from leaderboard.actions.action import Action, Done
 from leaderboard.actions.browser import menus, offered, submit
 from leaderboard.admin.display import list_url, page_url
@@ -183,6 +184,7 @@ class ReadingAdmin(ModelAdmin):
             "subtitle": self.heading(row) if row else None,
             "action": action,
             "form": form,
+            "file_limit": Limits.from_environment().upload_bytes,
             "preview": result,
             "back": back,
         }

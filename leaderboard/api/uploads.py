@@ -17,12 +17,13 @@ from heldout.boards.analysis.change import Change
 from heldout.boards.refusals import BadParameter
 from heldout.faults import Refused, quoted
 from heldout.formats.options import Options, parse_columns, parse_mapping, storable
+from heldout.limits import Limits
 from leaderboard.api.upload_document import UploadDocument, upload_document
 from leaderboard.boards.gate import ADDRESSED
 from leaderboard.boards.preview import change_against
 from leaderboard.rendering.endpoints import Problem
 from leaderboard.web.middleware import PRIVATE
-from leaderboard.web.upload_handler import CountingUploadHandler
+from leaderboard.web.upload_handler import CountingUploadHandler, TooLarge
 from runs.access import tokens
 from runs.access.grants import Forbidden, uploads_visible_to
 from runs.access.tokens import check_scope
@@ -127,6 +128,22 @@ def create_upload(
     response = _respond(upload, HTTPStatus.OK if repeated else HTTPStatus.ACCEPTED)
     response["Location"] = reverse("api:upload", args=[upload.public_id])
     return response
+
+
+@router.get(
+    "/boards/{slug}/uploads/check",
+    auth=ApiToken(),
+    operation_id="check_upload",
+    url_name="check_upload",
+    summary="Whether a file of this size may be sent",
+    response={204: None} | dict.fromkeys((401, 403, 404, 413, 422, 503), Problem),
+)
+def check_upload(request: TokenRequest, slug: str, size: int = 0) -> HttpResponse:
+    """`size` is in bytes. For a client that reads no refusal until it has sent its whole file."""
+    check_scope(request.auth, find_suite(request.auth, slug))
+    if size > (limits := Limits.from_environment()).upload_bytes:
+        raise TooLarge(limits)
+    return HttpResponse(status=HTTPStatus.NO_CONTENT, headers={"Cache-Control": PRIVATE})
 
 
 @router.get(

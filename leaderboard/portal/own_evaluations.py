@@ -94,6 +94,8 @@ class ModelRequestForm(RequestForm, ProfileForm):
 
 
 class AgentRequestForm(ModelRequestForm):
+    file_limit = MOST_AGENT_BYTES
+
     def own_fields(self, user: User) -> dict[str, forms.Field]:
         return {
             **self.model_fields(),

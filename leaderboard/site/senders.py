@@ -1,4 +1,4 @@
-"""Gunicorn worker that handles uploads on separate threads, so slow uploads cannot block pages.
+"""Gunicorn worker that keeps its page threads free of slow uploads, and of requests that wait.
 
 It builds on private parts of the threaded worker, which is why gunicorn's version is pinned. No
 setting or hook can move a request to another thread or limit the time for its body. More threads
@@ -10,11 +10,15 @@ import socket
 import struct
 import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from django.db import connection
 from gunicorn.workers.gthread import ThreadWorker
+
+from leaderboard.site.waiters import WAITER, PutAside, Waiter
 
 # Bodies that one worker reads at once. Any more wait their turn, and hold no thread meanwhile.
 SENDERS = 100
@@ -35,32 +39,57 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         self._senders = ThreadPoolExecutor(SENDERS, "sender")
         self._turns = threading.Semaphore(AT_WORK)
         self._set_aside: dict[object, object] = {}
+        # By connection, the request that waits for another.
+        self._waiting: dict[object, tuple[object, Waiter]] = {}
         super().init_process()
 
     def handle_request(self, request: Any, client: Any) -> bool:
         if not _has_body(request):
-            return self._serve_reader(request, client)
+            return self._serve_reader(request, client, Waiter())
         self._set_aside[client] = request
         return False
 
     def finish_request(self, client: Any, outcome: Future[Any]) -> None:
         """gunicorn calls this once a page thread is done with a connection."""
-        if (request := self._set_aside.pop(client, None)) is None:
+        if client in self._waiting:
+            request, waiter = self._waiting.pop(client)
+            serve = partial(self._serve_again, waiter=waiter)
+            again = partial(self._run, self.tpool, serve, request, client)
+            assert waiter.turn
+            waiter.turn.add_done_callback(lambda _: self.method_queue.defer(again))
+        elif (request := self._set_aside.pop(client, None)) is not None:
+            self._run(self._senders, self._serve_sender, request, client)
+        else:
             super().finish_request(client, outcome)
-            return
-        self._senders.submit(self._serve_sender, request, client).add_done_callback(
+
+    def _run(self, pool: Executor, serve: Callable[..., Any], request: Any, client: Any) -> None:
+        pool.submit(serve, request, client).add_done_callback(
             lambda done: self.method_queue.defer(self.finish_request, client, done)
         )
 
-    def _serve_reader(self, request: Any, client: Any) -> bool:
+    def _serve_again(self, request: Any, client: Any, waiter: Waiter) -> bool:
+        try:
+            return self._serve_reader(request, client, waiter)
+        except (OSError, StopIteration):
+            pass  # The visitor has gone, or the response broke off and that is logged.
+        except Exception as error:
+            self.handle_error(request, client.sock, client.client, error)
+        return False
+
+    def _serve_reader(self, request: Any, client: Any, waiter: Waiter) -> bool:
         # Python's own timeout covers a whole response, and would cut off a slow but steady reader.
         timeout = struct.pack("ll", STALLED_READER_SECONDS, 0)
         client.sock.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, timeout)
+        before = WAITER.set(waiter)
         try:
             return bool(super().handle_request(request, client))
+        except PutAside:
+            self._waiting[client] = request, waiter
         except BlockingIOError:
             _hang_up(client.sock)
-            return False
+        finally:
+            WAITER.reset(before)
+        return False
 
     def _serve_sender(self, request: Any, client: Any) -> None:
         request.force_close()
@@ -76,7 +105,9 @@ class Worker(ThreadWorker):  # type: ignore[misc]
 
     def _respond(self, request: Any, client: Any) -> None:
         with self._turns:
-            request.unreader.sock = _PacedSocket(client.sock, self._turns)
+            # gunicorn would ask for the body at once, even if its length alone gets it refused.
+            expects_100, request._expected_100_continue = request._expected_100_continue, False
+            request.unreader.sock = _PacedSocket(client.sock, self._turns, expects_100)
             try:
                 super().handle_request(request, client)
             finally:
@@ -90,12 +121,17 @@ class _PacedSocket:
     # Shorter pauses are a quick sender's, and not worth a new database connection.
     _GRACE_SECONDS = 0.05
 
-    def __init__(self, client: socket.socket, turns: threading.Semaphore) -> None:
-        self._client, self._turns = client, turns
+    def __init__(
+        self, client: socket.socket, turns: threading.Semaphore, expects_100: bool
+    ) -> None:
+        self._client, self._turns, self._expects_100 = client, turns, expects_100
         self._patience: float = PATIENCE_SECONDS
         self._grace = self._GRACE_SECONDS
 
     def recv(self, size: int) -> bytes:
+        if self._expects_100:
+            self._expects_100 = False
+            self._client.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
         start = time.monotonic()
         try:
             data = self._within(self._grace, size)

@@ -24,7 +24,7 @@ from runs.suites.holders import OUTSIDE_UPLOADS
 SHARED_SECONDS = 0.01
 _BOARD = re.compile(rf"/boards/({NAME_PATTERN})/|/api/v1/boards/({NAME_PATTERN})")
 # What a newsletter or a social site adds to a link. No page reads it.
-_TRACKING = re.compile(r"(?:(?:utm_\w+|mc_\w+|fbclid|gclid|ref)=[^&]*(?:&|$))*")
+TRACKING = re.compile(r"(?:(?:utm_\w+|mc_\w+|fbclid|gclid|ref)=[^&]*(?:&|$))*")
 # All of a request that Django's checks of the host and of HTTPS depend on.
 _ORIGIN = ("HTTP_HOST", "HTTP_X_FORWARDED_PROTO", "wsgi.url_scheme")
 
@@ -74,7 +74,7 @@ class Shortcut:
 
 
 def _is_plain(environ: dict[str, Any]) -> bool:
-    if not _TRACKING.fullmatch(environ.get("QUERY_STRING", "")) or "HTTP_IF_NONE_MATCH" in environ:
+    if not TRACKING.fullmatch(environ.get("QUERY_STRING", "")) or "HTTP_IF_NONE_MATCH" in environ:
         return False
     return bool(environ["REQUEST_METHOD"] == "GET")
 

@@ -7,10 +7,10 @@ from typing import IO, Any
 from django.core.wsgi import get_wsgi_application
 
 from leaderboard.site.request_threads import mark_as_serving
-from leaderboard.site.shortcut import Shortcut
+from leaderboard.site.waiters import OneForEachAddress
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "leaderboard.site.settings")
-_django = Shortcut(get_wsgi_application())
+_django = OneForEachAddress(get_wsgi_application())
 
 
 class WholeBody:

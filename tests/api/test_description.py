@@ -95,5 +95,5 @@ def test_schemathesis_finds_no_server_error(live_server, version, monkeypatch):
 
             probe()
 
-    assert [label for label, statuses in seen.items() if not statuses & {200, 201, 202}] == []
+    assert [label for label, statuses in seen.items() if not statuses & {200, 201, 202, 204}] == []
     assert {202, 400} <= seen["POST /api/v1/boards/{slug}/uploads"]

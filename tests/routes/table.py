@@ -60,6 +60,7 @@ RUNNER = ["api/v1/runner/claim", *(f"api/v1/runner/evaluations/<id>/{step}" for 
 # which is in review and so cannot be tried again or withdrawn.
 PRIVATE = {
     "api/v1/boards/<slug>/uploads": ("POST", 401, 202, 202, 202),
+    "api/v1/boards/<slug>/uploads/check": ("GET", 401, 204, 204, 204),
     "api/v1/uploads/<id>": ("GET", 401, 200, 404, 200),
     # The site grades the upload's answers.
     "api/v1/uploads/<id>/compare": ("GET", 401, 403, 404, 403),
