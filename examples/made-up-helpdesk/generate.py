@@ -68,6 +68,10 @@ grading = "Nothing was run or graded: each outcome was drawn at random."
 contract = "None. The tasks do not exist."
 source = "Generated from a seed by examples/made-up-helpdesk/generate.py."
 """
+# A second, smaller suite for the same models, so that the demo can compare them across suites.
+SECOND_MANIFEST = MANIFEST.replace('"made-up-helpdesk"', '"made-up-travel"').replace(
+    "Helpdesk agents", "Travel booking agents"
+)
 
 
 def make_tasks(random: Random) -> Iterator[Task]:
@@ -109,6 +113,18 @@ def make_evaluation(random: Random, tasks: list[Task]) -> Iterator[dict[str, obj
             **_usage(random, EVALUATED, task),
             "finished_at": f"{finished:%Y-%m-%dT%H:%MZ}",
         }
+
+
+def make_second_suite(random: Random, tasks: list[Task]) -> Iterator[dict[str, object]]:
+    for profile in (it for it in PROFILES if it.reviewer == "none" and it.coverage == 1):
+        ability = profile.ability + _normal(random, 0.5)
+        for task in tasks:
+            yield {
+                "profile": profile.id,
+                "task": task.key,
+                **_result(random, profile, ability - task.difficulty),
+                **_usage(random, profile, task),
+            }
 
 
 def _result(random: Random, profile: Profile, odds: float) -> dict[str, object]:
@@ -162,6 +178,10 @@ def write(folder: Path) -> None:
             file.write(f'harness = "{profile.harness}"\nreviewer = "{profile.reviewer}"\n')
     _write_table(folder / "attempts.csv", list(make_attempts(random, tasks)))
     _write_table(folder / "evaluation.csv", list(make_evaluation(random, tasks)))
+    trips = [Task(f"trip-{n}", "", "", _normal(random, 1.5), 0.6) for n in range(1, 41)]
+    keys = "".join(f'  {{ key = "{it.key}", id = "{n:02}" }},\n' for n, it in enumerate(trips, 1))
+    (folder / "travel.toml").write_text(f"{SECOND_MANIFEST}tasks = [\n{keys}]\n")
+    _write_table(folder / "travel.csv", list(make_second_suite(random, trips)))
 
 
 def _write_table(path: Path, attempts: list[dict[str, object]]) -> None:

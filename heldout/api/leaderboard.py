@@ -100,7 +100,8 @@ class Leaderboard:
         metric = wording.metric_name(self.document.rules)
         headings = ["Rank", "Profile", metric, "95% interval", "Passed", "Ungraded"]
         usage = ["Tokens/attempt", "Time/attempt", "Cost/attempt"]
-        return [[*headings, *usage], *map(_table_row, self.rows)]
+        places = notation.money_places(row.cost_per_attempt for row in self.rows)
+        return [[*headings, *usage], *(_table_row(row, places) for row in self.rows)]
 
 
 def board(
@@ -192,7 +193,7 @@ def _with_models(parts: BoardParts, models: Mapping[str, ModelSpec], day: date) 
     return replace(parts, profiles=profiles, prices=prices)
 
 
-def _table_row(row: BoardRow) -> list[str]:
+def _table_row(row: BoardRow, cost_places: int) -> list[str]:
     return [
         str(row.rank or notation.NO_RATE),
         row.profile,
@@ -202,7 +203,8 @@ def _table_row(row: BoardRow) -> list[str]:
         notation.count(row.ungraded),
         notation.count(row.tokens_per_attempt),
         notation.seconds(row.mean_wall_seconds),
-        notation.dollars(row.cost_per_attempt) + " est." * bool(row.attempts_with_estimate),
+        notation.dollars(row.cost_per_attempt, cost_places)
+        + " est." * bool(row.attempts_with_estimate),
     ]
 
 

@@ -1,5 +1,6 @@
 """The one way in which each kind of number is written. Halves round up."""
 
+from collections.abc import Iterable
 from datetime import date
 from decimal import ROUND_HALF_UP, Context, Decimal
 
@@ -19,6 +20,16 @@ def count(number: float | None) -> str:
 
 def percent(fraction: float | None, places: int = 1) -> str:
     return NO_RATE if fraction is None else f"{_rounded(fraction * 100, places)}%"
+
+
+def share_of(change: float) -> str:
+    """The size of a relative change. A fall that leaves something must not read as all of it."""
+    return percent(0.99 if -1 < change < -0.99 else abs(change), 0)
+
+
+def multiple(growth: float) -> str:
+    """Such as "12 times", where "1,100% more" would be hard to read. Otherwise empty."""
+    return f"{_rounded(growth + 1, 1 if growth < 9 else 0)} times" if growth >= 2 else ""
 
 
 def interval(bounds: tuple[float, float] | None) -> str:
@@ -74,13 +85,27 @@ def seconds(number: float | None) -> str:
     return NOT_CAPTURED if number is None else f"{_rounded(number, 1)} s"
 
 
-def dollars(amount: float | None) -> str:
+def dollars(amount: float | None, places: int | None = None) -> str:
+    """In a column, give every amount the `money_places` of them all."""
     if amount is None:
         return NOT_CAPTURED
+    places = places or money_places([amount])
     # A small cost must not read as free.
-    if 0 < amount < 0.00005:
-        return "<$0.0001"
-    return f"${_rounded(amount, 4 if 0 < amount < 0.1 else 2)}"
+    if 0 < amount < 10**-places / 2:
+        return f"<${10**-places:.{places}f}"
+    return f"${_rounded(amount, places)}"
+
+
+def money_places(amounts: Iterable[float | None]) -> int:
+    """From two to four: enough to give the smallest amount two digits."""
+    smallest = min((abs(amount) for amount in amounts if amount), default=1)
+    return 2 if smallest >= 0.1 else 3 if smallest >= 0.01 else 4
+
+
+def rough_count(number: int) -> str:
+    """For a forecast: two significant digits, rounded up."""
+    step = 10 ** max(len(str(number)) - 2, 0)
+    return count(-(-number // step) * step)
 
 
 def rough_dollars(amount: float) -> str:

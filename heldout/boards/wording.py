@@ -1,7 +1,7 @@
 """How profiles, counting rules and outcomes are put into words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from itertools import takewhile
 
@@ -197,6 +197,12 @@ def why_unranked(board: Board) -> str:
     return why and f"A row with no rank {why}."
 
 
-def cost_of(totals: AttemptTotals) -> str:
+def cost_of(totals: AttemptTotals, places: int | None = None) -> str:
     """For one attempt."""
-    return notation.dollars(totals.cost_with_estimates.per_attempt) + " est." * totals.is_estimated
+    amount = notation.dollars(totals.cost_with_estimates.per_attempt, places)
+    return amount + " est." * totals.is_estimated
+
+
+def cost_places(rows: Iterable[AttemptTotals]) -> int:
+    """For a column of these rows' costs per attempt."""
+    return notation.money_places(row.cost_with_estimates.per_attempt for row in rows)

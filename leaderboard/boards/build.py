@@ -171,10 +171,10 @@ def summary_if_sound(selection: Selection, state: SuiteState) -> Summary | None:
 
 
 def summaries_of(states: Mapping[str, SuiteState]) -> tuple[list[Summary], list[str]]:
-    """Those with results first, by title; and the slugs of any that cannot be built."""
+    """Those with results first, in the order given; and the slugs of any that cannot be built."""
     found = {slug: summary_if_sound(Selection(slug), state) for slug, state in states.items()}
     shown = (last_with_results(it, states[slug]) or it for slug, it in found.items() if it)
-    sound = sorted(shown, key=lambda it: (not it.rows, it.title.casefold()))
+    sound = sorted(shown, key=lambda it: not it.rows)
     return sound, [slug for slug, summary in found.items() if summary is None]
 
 

@@ -68,8 +68,8 @@ def state_for(selection: Selection, is_entrusted: Callable[[], bool]) -> SuiteSt
 
 
 def listed_states() -> dict[str, SuiteState]:
-    """By slug, the suites that a list may name."""
-    found = _versions(SuiteVersion.objects.order_by("suite__slug", "pk"))
+    """By slug, the suites that a list may name, oldest first."""
+    found = _versions(SuiteVersion.objects.order_by("suite_id", "pk"))
     return {slug: m for slug, versions in found.items() if (m := _state(versions, LISTED))}
 
 

@@ -56,10 +56,15 @@ def demo(host: str, port: int) -> None:
         start_django()
         from django.contrib.auth.models import User
 
-        from leaderboard.cli.example_boards import load_example_run, load_examples
+        from leaderboard.cli.example_boards import (
+            load_example_run,
+            load_examples,
+            load_second_suite,
+        )
         from leaderboard.cli.example_evaluations import load_example_evaluations
 
         load_examples()
+        load_second_suite()
         slug = load_example_run()
         password = secrets.token_hex(8)
         load_example_evaluations(User.objects.create_superuser("demo", password=password))

@@ -1,6 +1,7 @@
 """A board's first page: the verdict, the ranking, a chart and the notes on data health."""
 
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -13,9 +14,9 @@ from heldout.boards import notation, wording
 from heldout.boards.analysis.compare import place_of
 from heldout.boards.analysis.health import DataHealth, health_of
 from heldout.boards.analysis.plan import smallest_difference_of
-from heldout.boards.analysis.verdict import leaders_of, sentence_of
+from heldout.boards.analysis.verdict import headline_of, leaders_of
 from heldout.boards.document import BoardDocument, board_document
-from heldout.boards.refusals import BadParameter
+from heldout.boards.refusals import BadParameter, NotFound, Withheld
 from heldout.boards.values import Board
 from heldout.faults import counted
 from leaderboard.boards.build import board_in_view
@@ -60,9 +61,7 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
 def ticked(request: HttpRequest, slug: str) -> HttpResponse:
     """Redirects the ranking's checkbox form to the address of the chosen view."""
     selection, state = admit(request, slug)
-    route, chosen = request.GET.get("to", ""), list(dict.fromkeys(request.GET.getlist("ticked")))
-    if route not in TABS:
-        raise BadParameter("The parameter 'to' should name one of the board's pages.")
+    route, chosen = _asked_tab(request), list(dict.fromkeys(request.GET.getlist("ticked")))
     board = board_in_view(selection, state).whole
     for profile_id in chosen:
         place_of(board, profile_id, "ticked")
@@ -70,6 +69,26 @@ def ticked(request: HttpRequest, slug: str) -> HttpResponse:
         return redirect(board_url(replace(selection, a=chosen[0], b=[*chosen, None][1]), route))
     listing = replace(selection.listing, only=",".join(chosen) or None)
     return redirect(board_url(replace(selection, listing=listing), route))
+
+
+@public_page
+def switch(request: HttpRequest, slug: str) -> HttpResponse:
+    """Redirects to a tab of another version, with each of the choices that still shows rows."""
+    (asked, state), route = admit(request, slug), _asked_tab(request)
+    kept = Selection(slug, asked.version)
+    present = {row.profile.id for row in board_in_view(kept, state).rows}
+    only = ",".join(each for each in (asked.listing.only or "").split(",") if each in present)
+    for name, value in (asked.parameters() | {"only": only}).items():
+        tried = Selection.parse(slug, kept.parameters() | {name: value})
+        with suppress(NotFound, BadParameter, Withheld):
+            kept = tried if board_in_view(tried, state).rows else kept
+    return redirect(board_url(kept, route))
+
+
+def _asked_tab(request: HttpRequest) -> str:
+    if (route := request.GET.get("to", "")) not in TABS:
+        raise BadParameter("The parameter 'to' should name one of the board's pages.")
+    return route
 
 
 @endpoint("/boards/{slug}", "board", "A board's ranking", BoardDocument)
@@ -86,7 +105,8 @@ def _context(page: TablePage, view: View) -> dict[str, object]:
     # Prefer a chart that draws most profiles over one with a more useful measure.
     chart = next((it for it in charts if len(it.drawn) >= max(2, len(it.dots) / 2)), None)
     return {
-        "opening": _verdict_section(board, selection),
+        "headline": headline_of(board),
+        "opening": _first_comparison(board, selection),
         "falls": fall_notes(board),
         "helped": helped_section(board, selection, MOST_ANSWERS),
         "outsiders_have_held": outsiders_have_held(version),
@@ -112,18 +132,15 @@ def _context(page: TablePage, view: View) -> dict[str, object]:
     }
 
 
-def _verdict_section(board: Board, selection: Selection) -> dict[str, object]:
-    standing = leaders_of(board)
-    context = {"sentence": sentence_of(board), "standing": standing}
-    if len(board.ranked) < 2:
-        return context
-    leader, cheapest = standing.leaders[0], standing.cheapest
-    if cheapest and cheapest.profile != leader:
-        other, label = cheapest.profile, "Compare the first with the cheapest"
-    else:
-        other, label = board.in_rank_order.rows[1].profile.id, "Compare the first two"
-    url = board_url(selection, "compare", a=leader, b=other)
-    return context | {"compare_url": url, "compare_label": label}
+def _first_comparison(board: Board, selection: Selection) -> dict[str, str]:
+    if not (value := headline_of(board).value):
+        return {}
+    first, second = (row.profile.id for row in board.in_rank_order.rows[:2])
+    other = second if value.profile in (None, first) else value.profile
+    return {
+        "compare_url": board_url(selection, "compare", a=first, b=other),
+        "compare_label": "Compare the top two" if other == second else "Compare with best value",
+    }
 
 
 def _marks_by_profile(board: Board, selection: Selection) -> dict[str, list[Mark]]:
@@ -132,8 +149,8 @@ def _marks_by_profile(board: Board, selection: Selection) -> dict[str, list[Mark
         for peer in standing.peers:
             url = board_url(selection, "compare", a=standing.leaders[0], b=peer)
             marks[peer].append(Mark("not clearly behind", "peer", url))
-        if standing.cheapest:
-            marks[standing.cheapest.profile] = [Mark("cheapest contender", "pick", "#verdict")]
+    if (value := headline_of(board).value) and value.profile:
+        marks[value.profile] = [Mark("best value", "pick", "#verdict")]
     health = health_of(board)
     flagged = [
         *(

@@ -30,7 +30,7 @@ from heldout.boards.analysis.helped import aid_pairs, what_helped
 from heldout.boards.analysis.listing import Listing
 from heldout.boards.analysis.plan import Plan, plan_for
 from heldout.boards.analysis.verdict import leaders_of
-from heldout.boards.notation import percent
+from heldout.boards.notation import money_places, percent
 from heldout.boards.refusals import BadParameter
 from heldout.boards.values import Board, Row
 from heldout.stats import ALPHA
@@ -139,7 +139,7 @@ def _pair_context(chosen: dict[str, str], view: View) -> dict[str, object]:
     a, b = board.rows[first], board.rows[second]
     won, lost = units_won(board, first, second), units_won(board, second, first)
     only_them = replace(selection, listing=Listing(only=f"{pair.a},{pair.b}"))
-    names = wording.short_names(board)
+    names, cost = wording.short_names(board), pair.cost_with_estimates
     is_open = pair.verdict in ("undecided", "borderline") and pair.shared and pair.a != pair.b
     by_status = {
         status: [line for line in pair.settings if line.status == status]
@@ -161,6 +161,7 @@ def _pair_context(chosen: dict[str, str], view: View) -> dict[str, object]:
         "test_holds": pair.p_value < ALPHA,
         "has_groups": any(task.group for task in board.tasks),
         "usage": _usage(pair),
+        "cost_places": money_places([cost.a, cost.b, cost.difference]),
         "has_usage": any((used.a, used.b) != (None, None) for *_, used in _usage(pair)),
         "differing": [
             (side, len(units), _task_links(units[:MOST_LISTED], side, selection))
@@ -230,6 +231,7 @@ def _section(effect: Effect, board: Board, selection: Selection) -> dict[str, ob
             for label, name in MEASURES.items()
             if any(vars(pair)[name].tasks for pair in effect.pairs)
         ],
+        "cost_places": money_places(pair.cost_with_estimates.difference for pair in effect.pairs),
         "decisive": effect.ahead + effect.behind,
         "level": effect.paging.total - effect.higher - effect.lower,
         "widest": max(effect.highest_difference, -effect.lowest_difference),

@@ -13,6 +13,7 @@ from heldout.boards.analysis.runs import ProfileRuns, PublicRun
 from heldout.boards.analysis.settings import as_text
 from heldout.boards.refusals import NotFound
 from heldout.boards.values import PublicProfile, Row
+from heldout.boards.wording import cost_places
 from heldout.suites.documents import NAME_PATTERN
 from leaderboard.boards.build import summary_if_sound
 from leaderboard.boards.evaluations import Evaluated, evaluations_of
@@ -109,6 +110,7 @@ def _render(
         tables={"Settings": _as_pairs(details.settings), "Limits": _as_pairs(details.limits)},
         results=results,
         evaluated=evaluated,
+        cost_places=cost_places(result.row for result in results),
         prices=prices_of(result.row for result in results),
         badges=list({result.board.slug: result for result in reversed(results)}.values())[::-1],
     )

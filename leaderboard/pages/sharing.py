@@ -13,7 +13,7 @@ from django.shortcuts import redirect
 from django.views.decorators.clickjacking import xframe_options_exempt
 
 from heldout.boards import notation, wording
-from heldout.boards.analysis.verdict import sentence_of
+from heldout.boards.analysis.verdict import headline_of
 from heldout.boards.refusals import NotFound
 from heldout.boards.values import Board, Row
 from leaderboard.boards.build import cached_board
@@ -31,6 +31,8 @@ from runs.access.grants import digest_of
 from runs.models import ShareLink
 
 EMBEDDED_ROWS = 10
+# In pixels, with room for a phone.
+ROW_HEIGHT, NOTE_HEIGHT, NOTICE_HEIGHT, OTHER_HEIGHT = 48, 24, 110, 360
 _LATEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
@@ -106,7 +108,7 @@ def _embed(most: int | None, view: View) -> dict[str, object]:
         "excerpt": excerpt,
         "ranking": Ranking(board, board.rows, marks),
         "left_out": len(view.board.rows) - len(board.rows),
-        "sentence": sentence_of(board),
+        "headline": headline_of(board),
         "falls": fall_notes(board),
         "is_embed": True,
     }
@@ -119,8 +121,9 @@ def _share(view: View) -> dict[str, object]:
         if STATIC_BUILD.get()
         else replace(selection, version=None, revision=board.revision)
     )
-    source, rows = to_copy(board_url(pinned)), min(len(board.rows), EMBEDDED_ROWS)
-    embed_url = board_url(live_selection(board, selection), "embed", rows=EMBEDDED_ROWS)
+    # A frame cannot grow, so it asks for no more rows than its height has room for.
+    source, rows = to_copy(board_url(pinned)), min(max(len(board.rows), 3), EMBEDDED_ROWS)
+    embed_url = board_url(live_selection(board, selection), "embed", rows=rows)
     frame, excerpt = to_copy(embed_url), Excerpt(board, view.state)
     has_usage = Ranking(board, board.ranked).measures
     pictures = {"chart": "The ranking"} | ({"cost": "Rate against cost"} if has_usage else {})
@@ -131,13 +134,25 @@ def _share(view: View) -> dict[str, object]:
         ],
         "embed_url": embed_url,
         "frame": f'<iframe src="{escape(frame)}" title="{escape(board.title)}" width="100%" '
-        f'height="{300 + 50 * rows}" style="border: 0" loading="lazy"></iframe>',
+        f'height="{_frame_height(excerpt.of(board.rows[:rows]), rows)}" '
+        'style="border: 0" loading="lazy"></iframe>',
         "markdown": _as_markdown(excerpt, source),
         "latex": _as_latex(excerpt, source),
         "bibtex": _as_bibtex(board, source),
         "source_url": source,
         "downloads": downloads_of(board, selection),
     }
+
+
+def _frame_height(excerpt: Excerpt, rows: int) -> int:
+    board = excerpt.board
+    says_source = not Ranking(board, board.rows).source
+    notes = sum(
+        says_source + bool(excerpt.fewer_tasks(row)) + row.provenance.mixed_conditions
+        for row in board.rows
+    )
+    notices = bool(fall_notes(board).shown) + any(row.price for row in board.rows)
+    return OTHER_HEIGHT + ROW_HEIGHT * rows + NOTE_HEIGHT * notes + NOTICE_HEIGHT * notices
 
 
 def _as_markdown(excerpt: Excerpt, url: str) -> str:
@@ -184,6 +199,7 @@ def _as_bibtex(board: Board, url: str) -> str:
 def _text_table(excerpt: Excerpt) -> list[list[str]]:
     board = excerpt.board
     has_cost, alike = "cost" in Ranking(board, board.rows).measures, wording.lookalikes(board)
+    places = wording.cost_places(board.rows)
 
     def line(row: Row) -> list[str]:
         name = wording.full_name(row.profile) + f" ({row.profile.id})" * (row.profile.id in alike)
@@ -195,7 +211,7 @@ def _text_table(excerpt: Excerpt) -> list[list[str]]:
             str(row.rank or notation.NO_RATE),
             name,
             *figures,
-            *[wording.cost_of(row)] * has_cost,
+            *[wording.cost_of(row, places)] * has_cost,
         ]
 
     headings = ["Rank", "Configuration", wording.metric_name(board.rules), "95% interval", "Tasks"]

@@ -13,6 +13,7 @@ from heldout.boards.analysis.task import (
     task_results,
 )
 from heldout.boards.analysis.view import paging_of
+from heldout.boards.notation import money_places
 from heldout.boards.values import Board
 from heldout.boards.wording import CAUSES
 from leaderboard.boards.build import board_in_view
@@ -86,6 +87,7 @@ def _context(task_id: str, pages: dict[str, int], view: View) -> dict[str, objec
         "place": _place(task_id, view),
         "in_category": in_copy and _in_category(results, view),
         "results": results,
+        "cost_places": money_places(attempt["cost_usd"] for attempt in attempts),
         "task": results.task,
         "passed": sum(cell.passed for cell in results.rows),
         "graded": sum(cell.graded for cell in results.rows),

@@ -7,22 +7,26 @@ from html import escape
 from typing import Any, NamedTuple, get_type_hints
 
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.utils.safestring import SafeString
 from pydantic import create_model
 
 from heldout.boards import wording
 from heldout.boards.analysis.task import hardest_first
-from heldout.boards.analysis.view import paging_of
+from heldout.boards.analysis.view import Paging, paging_of
 from heldout.boards.attempts import PublicAttempt
 from heldout.boards.document import CELL_COLUMNS
-from heldout.boards.refusals import BadParameter
+from heldout.boards.refusals import BadParameter, NotFound, listed
 from heldout.boards.values import Board, Cell, PublicTask, Row, cell_at
+from leaderboard.boards.build import board_in_view
+from leaderboard.boards.gate import admit
 from leaderboard.boards.links import board_url
 from leaderboard.boards.selection import asked_page
 from leaderboard.exports import ExportTable, as_json, attempts_table, cells_table
 from leaderboard.rendering.endpoints import Endpoint, csv_download, download
 from leaderboard.rendering.errors import public_page
 from leaderboard.rendering.layout import PageLinks, View, board_page, page_links
+from leaderboard.rendering.menus import MOST_CHOICES, Menu, links_menu
 
 TASKS_A_PAGE = 25
 PROFILES_A_PAGE = 12
@@ -52,7 +56,8 @@ class TablePage:
 class TaskTable(NamedTuple):
     columns: list[Row]
     lines: list[tuple[PublicTask, str, list[tuple[Cell, str]]]]
-    pagers: list[PageLinks | None]
+    pager: PageLinks | None
+    menus: list[Menu]
     # Where no attempt captured a measure, the page says so once instead of in every cell.
     has_tokens: bool
     has_time: bool
@@ -69,6 +74,8 @@ class Heatmap(NamedTuple):
 
 @public_page
 def tasks(request: HttpRequest, slug: str) -> HttpResponse:
+    if wanted := request.GET.get("find", "").strip():
+        return _go_to_task(request, slug, wanted)
     page = TablePage.parse(request.GET)
 
     def context(view: View) -> dict[str, object]:
@@ -83,6 +90,22 @@ def tasks(request: HttpRequest, slug: str) -> HttpResponse:
         }
 
     return board_page(request, slug, "tasks", "tasks.html", context, **vars(page))
+
+
+def _go_to_task(request: HttpRequest, slug: str, wanted: str) -> HttpResponse:
+    """By its ID, with or without its leading zeros, or by its name where that is public."""
+    selection, state = admit(request, slug)
+    tasks = board_in_view(replace(selection, category=None), state).tasks
+
+    def plain(text: str | None) -> str | None:
+        return text.casefold().lstrip("0") if text else None
+
+    found = [task for task in tasks if plain(wanted) in (plain(task.id), plain(task.name))]
+    if not found:
+        raise NotFound(f"This board has no such task. It has {listed([it.id for it in tasks])}.")
+    task = next((task for task in found if task.id == wanted), found[0])
+    category = selection.category if selection.category == task.category else None
+    return redirect(board_url(replace(selection, category=category), "task", task.id))
 
 
 def _downloads(
@@ -141,16 +164,42 @@ def _table(view: View, page: TablePage, route: str) -> TaskTable | None:
         ]
         return task, board_url(selection, "task", task.id), own
 
+    def task_span(first: int, last: int) -> str:
+        if page.order:
+            return f"{first + 1:,}–{last + 1:,}"
+        return " to ".join(dict.fromkeys(board.tasks[at].id for at in (first, last)))
+
+    def profile_span(first: int, last: int) -> str:
+        return "–".join(dict.fromkeys(f"{at + 1:,}" for at in (first, last)))
+
+    menus = (
+        _page_menu("Tasks", tasks, TASKS_A_PAGE, task_span, partial(address, "task_page")),
+        _page_menu(
+            "Columns", profiles, PROFILES_A_PAGE, profile_span, partial(address, "profile_page")
+        ),
+    )
     return TaskTable(
         columns=[board.rows[row] for row in places],
         lines=[line(*each) for each in enumerate(order[tasks.shown])],
-        pagers=[
-            page_links("Tasks", tasks, partial(address, "task_page")),
-            page_links("Configurations", profiles, partial(address, "profile_page")),
-        ],
+        pager=page_links("Tasks", tasks, partial(address, "task_page")),
+        menus=[menu for menu in menus if menu],
         has_tokens=any(row.tokens.captured for row in board.rows),
         has_time=any(row.wall_seconds.captured for row in board.rows),
     )
+
+
+def _page_menu(
+    name: str, paging: Paging, size: int, span: Callable[[int, int], str], url: Callable[[int], str]
+) -> Menu | None:
+    """A long list offers every so many of its pages, and those beside the current one."""
+
+    def label(page: int) -> str:
+        return span((page - 1) * size, min(page * size, paging.total) - 1)
+
+    spread = range(1, paging.pages + 1, -(-paging.pages // MOST_CHOICES))
+    near = range(max(paging.page - 1, 1), min(paging.page + 1, paging.pages) + 1)
+    urls = {label(page): url(page) for page in sorted({*spread, *near, paging.pages})}
+    return links_menu(name, label(paging.page), urls, is_default=True)
 
 
 def _heatmap(view: View) -> Heatmap:

@@ -18,7 +18,7 @@ from leaderboard.boards.history import later_corrections
 from leaderboard.boards.links import absolute, board_url
 from leaderboard.boards.selection import Selection, SuiteState
 from leaderboard.pictures.colours import colours
-from leaderboard.rendering.menus import Address, menus_of, unfiltered
+from leaderboard.rendering.menus import Address, menus_of, unfiltered, version_url
 from leaderboard.rendering.page_cache import cached_response, render_page
 
 TABS = {
@@ -132,10 +132,14 @@ def navigation(
         return board_url(other, route, *path, **kept)
 
     return {
-        "tabs": _tabs(board, selection, "tasks" if route == "task" else route),
-        "menus": menus_of(board, selection, from_start, route),
+        "tabs": _tabs(board, selection, _tab_of(route)),
+        "menus": menus_of(board, selection, from_start, route, _tab_of(route)),
         "unfiltered_url": selection.listing.filters and from_start(unfiltered(selection)),
     }
+
+
+def _tab_of(route: str) -> str:
+    return {"task": "tasks", "embed": "board"}.get(route, route)
 
 
 def _layout_context(
@@ -165,7 +169,7 @@ def _layout_context(
             "url": absolute(here(selection)),
             "image": picture,
         },
-        **_notices(view, here),
+        **_notices(view, here, _tab_of(route)),
     }
 
 
@@ -175,7 +179,7 @@ def _description(excerpt: Excerpt) -> str:
     return " ".join(filter(None, parts))
 
 
-def _notices(view: View, here: Address) -> dict[str, object]:
+def _notices(view: View, here: Address, tab: str) -> dict[str, object]:
     """Says if the page is an old revision or version. Only its own version can outdate it."""
     board, selection, state = view
     is_newest = board.version == board.versions[-1]
@@ -183,7 +187,7 @@ def _notices(view: View, here: Address) -> dict[str, object]:
     found: dict[str, object] = {
         "current_url": here(current),
         "last_with_results": last_with_results(cached_summary(selection.whole, state), state),
-        "newest_url": not is_newest and board_url(Selection(board.slug, board.versions[-1])),
+        "newest_url": not is_newest and version_url(selection, board.versions[-1], tab),
     }
     if selection.revision is not None:
         later = state.lines(board.slug).filter(revision__gt=board.revision)

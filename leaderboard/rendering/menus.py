@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from django.utils.safestring import SafeString
 
 from heldout.boards import wording
-from heldout.boards.analysis.listing import FILTERS, Listing
+from heldout.boards.analysis.listing import FILTERS, SORT_KEYS, Listing
 from heldout.boards.tasks import natural_order
 from heldout.boards.values import Board, PublicProfile
 from heldout.suites.manifest import ATTEMPT_RULES
@@ -55,10 +55,12 @@ class Menu(NamedTuple):
     links: SafeString
 
 
-def menus_of(board: Board, selection: Selection, address: Address, route: str) -> list[Menu]:
+def menus_of(
+    board: Board, selection: Selection, address: Address, route: str, tab: str
+) -> list[Menu]:
     """The board's menus, without any that has only one choice."""
     whole, listing = board.whole, selection.listing
-    versions = {it: board_url(Selection(board.slug, it)) for it in whole.versions[-MOST_CHOICES:]}
+    versions = {it: version_url(selection, it, tab) for it in whole.versions[-MOST_CHOICES:]}
     # A copy would otherwise hold each of its pairs once for every category.
     kept = replace(selection, a=None, b=None) if STATIC_BUILD.get() else selection
     categories = {"All": address(replace(kept, category=None))} | {
@@ -66,17 +68,32 @@ def menus_of(board: Board, selection: Selection, address: Address, route: str) -
         for name in whole.categories[:MOST_CHOICES]
     }
     found = [
-        _menu("Version", board.version, versions, is_default=board.version == whole.versions[-1]),
-        _menu("Category", board.category or "All", categories, is_default=not board.category),
+        links_menu(
+            "Version", board.version, versions, is_default=board.version == whole.versions[-1]
+        ),
+        links_menu("Category", board.category or "All", categories, is_default=not board.category),
     ]
     if not STATIC_BUILD.get():
         found.append(_attempts_menu(whole, selection, address))
         found += [_filter_menu(name, whole, selection, address) for name in FILTERS]
         found.append(_verification_menu(whole, selection, address))
     if len(whole.rows) > 1 and (route == "board" or listing.sort != "rank"):
-        sorts = {it: address(_with_listing(selection, sort=sort)) for sort, it in SORTS.items()}
-        found.append(_menu("Sort", _sort_name(listing.sort), sorts, listing.sort == "rank"))
+        sorts = {
+            label: address(_with_listing(selection, sort=sort))
+            for sort, label in SORTS.items()
+            if any(SORT_KEYS[sort.lstrip("-")](row) is not None for row in board.rows)
+        }
+        found.append(links_menu("Sort", _sort_name(listing.sort), sorts, listing.sort == "rank"))
     return list(filter(None, found))
+
+
+def version_url(selection: Selection, version: str, tab: str) -> str:
+    """The same tab and choices. `switch` drops those of them that the other version lacks."""
+    plain = Selection(selection.slug, version, listing=Listing(sort=selection.listing.sort))
+    chosen = replace(selection, version=version, revision=None)
+    if chosen == plain or STATIC_BUILD.get():
+        return board_url(plain, tab)
+    return board_url(chosen, "switch", to=tab)
 
 
 def headings_of(selection: Selection) -> dict[str, dict[str, str | None]]:
@@ -105,7 +122,9 @@ def _attempts_menu(board: Board, selection: Selection, address: Address) -> Menu
         name.capitalize(): address(replace(selection, attempts=rule))
         for rule, name in names.items()
     }
-    return _menu("Count", names[board.rules.attempts].capitalize(), urls, not selection.attempts)
+    return links_menu(
+        "Count", names[board.rules.attempts].capitalize(), urls, not selection.attempts
+    )
 
 
 def _filter_menu(name: str, board: Board, selection: Selection, address: Address) -> Menu | None:
@@ -122,7 +141,7 @@ def _filter_menu(name: str, board: Board, selection: Selection, address: Address
         labels[value]: f"{start}{'&' if '?' in start else '?'}{urlencode({name: value})}"
         for value in sorted(labels, key=lambda value: natural_order(labels[value]))
     }
-    return _menu(name.capitalize(), labels.get(chosen, chosen) or "All", urls, not chosen)
+    return links_menu(name.capitalize(), labels.get(chosen, chosen) or "All", urls, not chosen)
 
 
 def _verification_menu(board: Board, selection: Selection, address: Address) -> Menu | None:
@@ -132,7 +151,7 @@ def _verification_menu(board: Board, selection: Selection, address: Address) -> 
         return None
     label = "Run or verified by the owner"
     urls = {"All": address(others), label: address(_with_listing(others, verification="checked"))}
-    return _menu("Results", label if chosen else "All", urls, not chosen)
+    return links_menu("Results", label if chosen else "All", urls, not chosen)
 
 
 def _label(name: str, profile: PublicProfile) -> str:
@@ -149,7 +168,7 @@ def _with_listing(selection: Selection, **changes: Any) -> Selection:
     return replace(selection, listing=replace(selection.listing, **changes))
 
 
-def _menu(name: str, current: str, urls: Mapping[str, str], is_default: bool) -> Menu | None:
+def links_menu(name: str, current: str, urls: Mapping[str, str], is_default: bool) -> Menu | None:
     links = "".join(
         f'<a href="{escape(url)}" rel="nofollow"{" aria-current=true" * (label == current)}>'
         f"<bdi>{escape(label)}</bdi></a>"

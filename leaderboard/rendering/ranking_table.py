@@ -60,6 +60,10 @@ class Ranking:
         known = {name for row in self.rows for name, it in usages_of(row).items() if it.captured}
         return [name for name in ("cost", "tokens", "time") if name in known]
 
+    @cached_property
+    def cost_places(self) -> int:
+        return wording.cost_places(self.rows)
+
     @property
     def uncaptured(self) -> str:
         """Such as "cost and time were"."""

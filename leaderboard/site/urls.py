@@ -29,6 +29,7 @@ urlpatterns = [
     path("", home.home, name="home"),
     path("boards/<slug>/", board.board, name="board"),
     path("boards/<slug>/ticked/", board.ticked, name="ticked"),
+    path("boards/<slug>/switch/", board.switch, name="switch"),
     path("boards/<slug>/tasks/", task_table.tasks, name="tasks"),
     path("boards/<slug>/progress/", tradeoffs.progress, name="progress"),
     path("boards/<slug>/share/", sharing.share, name="share"),

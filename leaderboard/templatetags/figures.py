@@ -44,11 +44,13 @@ def ranking_rows(rows: list[Row], ranking: Ranking) -> SafeString:
 
 
 @register.simple_tag
-def result_cells(row: Row, measures: Iterable[str] = ("cost", "tokens", "time")) -> SafeString:
+def result_cells(
+    row: Row, cost_places: int, measures: Iterable[str] = ("cost", "tokens", "time")
+) -> SafeString:
     floor = [] if row.floor is None else [f"at worst {notation.percent(row.floor)}"]
     ungraded = [f"{notation.count(row.ungraded)} ungraded"] if row.ungraded else []
     figures = {
-        "cost": notation.dollars(row.cost_with_estimates.per_attempt),
+        "cost": notation.dollars(row.cost_with_estimates.per_attempt, cost_places),
         "tokens": notation.count(row.tokens.per_attempt),
         "time": notation.seconds(row.wall_seconds.per_attempt),
     }
@@ -94,7 +96,7 @@ def _ranking_row(row: Row, ranking: Ranking, says_source: bool) -> str:
     return (
         f'<tr class="c{colours(board)[profile.id]}{" unranked" * (row.rank is None)}">{tick}'
         f'{rank_cell(row)}<th scope="row" class="subject">{link}{marks}</th>'
-        f"{result_cells(row, ranking.measures)}</tr>\n"
+        f"{result_cells(row, ranking.cost_places, ranking.measures)}</tr>\n"
     )
 
 

@@ -11,7 +11,7 @@ from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
 from heldout.boards import notation, wording
-from heldout.boards.values import Row
+from heldout.boards.values import OPERATOR, Row
 from heldout.faults import counted
 from leaderboard.boards.links import STATIC_BUILD
 from leaderboard.rendering.browser_words import in_browser_words
@@ -53,6 +53,12 @@ def headline(context: Context, content: str) -> str:
 def if_reported(row: Row) -> str:
     """To follow a row's figure in a headline."""
     return "" if row.provenance.is_checked else f" ({wording.reported(row.provenance)})"
+
+
+@register.filter
+def sender(name: str) -> str:
+    """The operator is whoever runs commands on the server, and has no account to name."""
+    return "the site’s owner" if name == OPERATOR else name
 
 
 @register.filter

@@ -31,7 +31,7 @@ Action = journal.Action
 @dataclass
 class Imported:
     version: SuiteVersion
-    change: Literal["created", "mended", "unchanged"]
+    change: Literal["created", "updated", "unchanged"]
     # Both may name task keys.
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -85,7 +85,7 @@ def import_manifest(
     if asked and asked != "private":
         notes.append(set_visibility(version, asked, actor))
     if asked:
-        done.change, done.notes = "mended", done.notes + notes
+        done.change, done.notes = "updated", done.notes + notes
     elif version.visibility != manifest.visibility:
         how = "" if version.visibility == "public" else " `heldout suite launch` opens it."
         done.warnings.append(f"It stays {version.visibility}, as was decided earlier.{how}")
@@ -110,7 +110,7 @@ def _create(suite: Suite, manifest: Manifest, actor: User | None) -> Imported:
 
 
 def _mend(version: SuiteVersion, manifest: Manifest, actor: User | None) -> Imported:
-    done, has_results = Imported(version, "mended"), version.entries.exists()
+    done, has_results = Imported(version, "updated"), version.entries.exists()
     difference = versions.compare(version, manifest)
     counting, revision = difference.counting, journal.next_revision(version.suite)
     if counting.count and has_results:

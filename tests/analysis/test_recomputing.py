@@ -153,5 +153,5 @@ def test_the_made_up_example_is_what_its_seed_gives(tmp_path):
     folder = RESOURCES / "examples" / "made-up-helpdesk"
     runpy.run_path(str(folder / "generate.py"))["write"](tmp_path)
     written = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
-    assert len(written) == 4
+    assert len(written) == 6
     assert written == {name: (folder / name).read_bytes() for name in written}

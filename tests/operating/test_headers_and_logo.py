@@ -18,7 +18,7 @@ def test_a_cdn_may_keep_boards_and_nothing_private(client):
         return client.get(address_of(route, world.arguments))["Cache-Control"]
 
     # The form of ticked rows only redirects.
-    for route in ["", *(each for each in PUBLIC if "boards/" in each and "ticked" not in each)]:
+    for route in ["", *(each for each in PUBLIC if "boards/" in each and PUBLIC[each] != 302)]:
         assert cache_control(route) == "public, max-age=0, s-maxage=10, must-revalidate", route
     for user in (None, world.users["admin"]):
         if user:

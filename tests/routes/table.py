@@ -17,6 +17,7 @@ PUBLIC = {
     **{f"boards/<slug>/{page}/": 200 for page in ("tasks", "share", "embed")},
     **{f"boards/<slug>/{file}": 200 for file in (*PICTURES, "history.atom")},
     "boards/<slug>/ticked/": 302,
+    "boards/<slug>/switch/": 302,
     "sitemap.xml": 200,
     "robots.txt": 200,
     "api/v1/boards": 200,
@@ -138,6 +139,6 @@ def address_of(route, arguments):
     is_pair = route.endswith(("<slug>/compare", "/plan"))
     path += "?a=alpha&b=beta" if is_pair else "?" * (route in PUBLIC)
     path += "?against=alpha" * route.endswith("<id>/compare")
-    path += "to=board" * route.endswith("/ticked/")
+    path += "to=board" * route.endswith(("/ticked/", "/switch/"))
     path += "?pick=<run_id>.1&pick=<other_run_id>.1" * route.endswith("/pair/")
     return "/" + re.sub(r"<(?:\w+:)?(\w+)>", lambda found: str(arguments[found[1]]), path)

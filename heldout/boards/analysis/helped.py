@@ -150,8 +150,10 @@ def _usage(pair: Difference, *, is_estimated: bool) -> str:
         size = abs(usage.difference)
         if size <= (usage.b or 0) * 0.005:
             amount = "about the same"
+        elif usage.b and (times := notation.multiple(usage.difference / usage.b)):
+            amount = f"{times} as much"
         else:
-            amount = notation.percent(size / usage.b, 0) if usage.b else write(size)
+            amount = notation.share_of(usage.difference / usage.b) if usage.b else write(size)
             amount += " more" if usage.difference > 0 else " less"
         known.append(phrase.format(amount) + " where that was captured" * usage.partial)
     said = f", and an attempt {' and '.join(known)}" if known else ""

@@ -47,6 +47,11 @@ class Plan(BoardView):
     more_repeats_cost_usd: float | None = None
     cost_is_estimated: bool = Field(description="Whether either's cost comes partly from prices.")
 
+    @property
+    def is_out_of_reach(self) -> bool:
+        """Nobody would write so many more tasks, and a forecast that far out means little."""
+        return (self.tasks_needed or 0) > max(10 * self.shared_tasks, 1000)
+
 
 def plan_for(board: Board, a_id: str, b_id: str) -> Plan:
     places = [place_of(board, a_id, "a"), place_of(board, b_id, "b")]

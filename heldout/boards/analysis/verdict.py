@@ -1,8 +1,8 @@
-"""Who leads, who is close and who is cheapest, and the opening sentence that says so."""
+"""Who leads, who is close and who is cheapest, and the headline that says so."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -50,6 +50,26 @@ class Name(str):
     is_name = True
 
 
+class Line(NamedTuple):
+    label: str
+    answer: Sentence
+    # How sure the answer is.
+    basis: str
+    # The one profile that it recommends, if any.
+    profile: str | None = None
+
+
+class Headline(NamedTuple):
+    # Which part of the board it is about, or why it has no lines.
+    preface: str
+    best: Line | None = None
+    value: Line | None = None
+
+    @property
+    def lines(self) -> list[Line]:
+        return [line for line in (self.best, self.value) if line]
+
+
 class BoardVerdict(BaseModel):
     """About the rows in view, as if the board had no others."""
 
@@ -57,7 +77,7 @@ class BoardVerdict(BaseModel):
         description="`unordered`: every rank range spans them all. `contested`: the leader has "
         "peers or is tied. `clear`: it is ahead of every other."
     )
-    text: str = Field(description="The opening sentence. Its wording may change.")
+    text: str = Field(description="The headline. Its wording may change.")
     leaders: list[str] = Field(description="Those that rank highest.")
     peers: list[str] = Field(description="The other ranked profiles that a leader is not ahead of.")
     cheapest: Cheapest | None = Field(description="Only when contested, and usage allows.")
@@ -84,15 +104,29 @@ def verdict_of(board: Board) -> BoardVerdict:
 
 
 @once_per_view
-def sentence_of(board: Board) -> Sentence:
+def headline_of(board: Board) -> Headline:
+    scope = wording.scope_of(board)
+    if board.ranked:
+        value = _best_value(board) if len(board.ranked) > 1 else None
+        return Headline(scope and f"{scope}:", _best(board), value)
     if board.hides_rows and not board.rows:
-        return ["No configuration matches all of these filters."]
+        return Headline("No configuration matches all of these filters.")
     if not board.rows:
-        return ["No results yet: the ranking appears once attempts are published."]
-    first, *rest = _finding(board)
-    if not (scope := wording.scope_of(board)):
-        return [first, *rest]
-    return [f"{scope}, ", first if isinstance(first, Name) else wording.lower_first(first), *rest]
+        return Headline("No results yet: the ranking appears once attempts are published.")
+    why = (
+        "No configuration is ranked: a rank needs results on enough tasks, all run or "
+        "verified by the owner."
+        if board.apart
+        else "No configuration has graded attempts on enough tasks to be ranked."
+    )
+    return Headline(f"{scope}, {wording.lower_first(why)}" if scope else why)
+
+
+def sentence_of(board: Board) -> Sentence:
+    """The headline as running text."""
+    headline = headline_of(board)
+    lines = [f"{it.label}: {''.join(it.answer)}. {it.basis}" for it in headline.lines]
+    return [" ".join(filter(None, [headline.preface, *lines]))]
 
 
 def _is_unordered(board: Board) -> bool:
@@ -141,86 +175,84 @@ def _per_attempt(rows: list[Row], usage: str) -> dict[str, float]:
     return {profile: mean for profile, mean in means.items() if mean is not None}
 
 
-def _finding(board: Board) -> Sentence:
-    top, ranked, names = leaders_of(board), len(board.ranked), wording.short_names(board)
-    if top.finding == "none_ranked" and board.apart:
-        return [
-            "No configuration is ranked: a rank needs results on enough tasks, all run or "
-            "verified by the owner."
-        ]
-    if top.finding == "none_ranked":
-        return ["No configuration has graded attempts on enough tasks to be ranked."]
-    if top.finding == "unordered":
-        return [
-            *_lead(board, top),
-            f", but {counted(len(board.tasks), 'task')} cannot order these {ranked:,} "
-            "configurations: any of them could rank first or last.",
-        ]
-    leader, metric = Name(names[top.leaders[0]]), wording.metric_name(board.rules).lower()
-    rate = f"a {metric} of {notation.percent(board.rows[0].rate)}{_reported(board.leaders, names)}"
-    if top.finding == "one_ranked" and board.hides_rows and len(board.rows) == 1:
-        return [leader, f" has {rate}."]
+def _best(board: Board) -> Line:
+    top, names = leaders_of(board), wording.short_names(board)
+    leaders, ranked = len(top.leaders), len(board.ranked)
     if top.finding == "one_ranked":
-        return ["Only one configuration is ranked: ", leader, f", with {rate}."]
-    if top.finding == "clear":
-        rest = "the other ranked one" if ranked == 2 else f"each of the other {ranked - 1:,}"
-        return [leader, f" leads with {rate}, and is ahead of {rest} head to head."]
-    peers = _named(top.peers, names, "others", " or ")
-    doubt = [", but cannot be told apart from ", *peers] if peers else []
-    # What is said of a sole leader is not said twice.
-    cheapest = [
-        row for row in board.ranked if top.cheapest and top.cheapest.profile == row.profile.id
-    ]
-    reported = "" if cheapest == board.leaders else _reported(cheapest, names)
-    return [*_lead(board, top), *doubt, *_cheapest_clause(top, names), f"{reported}."]
+        basis = "No other is ranked."
+    elif leaders == ranked:
+        basis = "Tied: these tasks do not separate them."
+    elif top.finding == "unordered":
+        tasks = counted(len(board.tasks), "task")
+        basis = f"Not settled: on {tasks}, {'either' if ranked == 2 else f'any of the {ranked:,}'}"
+        basis += " could be best."
+    else:
+        if top.peers:
+            peers = names[top.peers[0]] if len(top.peers) == 1 else f"{len(top.peers):,} others"
+            lead = f"not clearly ahead of {peers}."
+        else:
+            rest = "one" if ranked - leaders == 1 else f"{ranked - leaders:,}"
+            lead = f"clearly ahead of the other {rest}."
+        basis = f"Tied, and {lead}" if leaders > 1 else lead[0].upper() + lead[1:]
+    if leaders > MOST_NAMED:
+        who: Sentence = [Name(f"{leaders:,} configurations")]
+    else:
+        who = [part for each in top.leaders for part in (" and ", Name(names[each]))][1:]
+    rate = notation.percent(board.leaders[0].rate) + _caveats(board.leaders, names)
+    return Line("Best", [*who, f", {rate}"], basis, top.leaders[0] if leaders == 1 else None)
 
 
-def _lead(board: Board, top: Leaders) -> Sentence:
-    """Who is first, and by how much."""
-    names = wording.short_names(board)
-    leaders = _named(top.leaders, names, "configurations", " and ")
-    first, behind = board.rows[0].rate or 0, board.ranked[len(top.leaders) :]
-    verb = "share the lead" if len(top.leaders) > 1 else "leads"
-    margin = f" by {notation.gap(first - (behind[0].rate or 0))} points" if behind else ""
-    rate = notation.percent(first) + _reported(board.leaders, names)
-    return [*leaders, f" {verb}{margin}, at {rate}"]
+def _best_value(board: Board) -> Line:
+    """The cheapest contender: a leader, or one that is not clearly behind."""
+    top, names = leaders_of(board), wording.short_names(board)
+    contenders = {*top.leaders, *top.peers}
+    places = [at for at, row in enumerate(board.ranked) if row.profile.id in contenders]
+    cheapest = top.cheapest or _cheapest(board, places)
 
+    def unanswered(answer: str, why: str) -> Line:
+        return Line("Best value", [answer], why)
 
-def _reported(rows: Sequence[Row], names: Mapping[str, str]) -> str:
-    """Such as " (self-reported)", to follow a figure that these rows share."""
-    unchecked = [row for row in rows if not row.provenance.is_checked]
-    labels = {wording.reported(row.provenance) for row in unchecked}
-    if not labels:
-        return ""
-    label = labels.pop() if len(labels) == 1 else "wholly or partly self-reported"
-    if len(unchecked) == len(rows):
-        return f" ({label})"
-    whose = names[unchecked[0].profile.id] if len(unchecked) == 1 else f"{len(unchecked):,} of them"
-    return f" ({label} for {whose})"
-
-
-def _cheapest_clause(top: Leaders, names: Mapping[str, str]) -> Sentence:
-    cheapest = top.cheapest
+    if not any(row.cost_with_estimates.captured or row.tokens.captured for row in board.ranked):
+        return unanswered("Unknown", "Neither cost nor tokens were captured.")
+    among = "the best one" if len(places) == 1 else f"the {len(places):,} contenders"
     if cheapest is None:
-        return []
-    name = Name(names[cheapest.profile])
-    compared = len(top.leaders) + len(top.peers) - len(cheapest.left_out)
-    by_cost, amount = cheapest.measure != "total_tokens", cheapest.per_attempt
-    price = notation.dollars(amount) if by_cost else f"{notation.count(amount)} tokens"
-    if cheapest.measure == "cost_with_estimates":
-        price = f"an estimated {price}" if compared == 1 else f"about {price}"
-    if compared == 1:
-        return ["; only ", name, f" has usage to rely on, at {price} an attempt"]
-    among = f"the {compared:,} with usage to rely on" if cheapest.left_out else "these"
-    superlative = "cheapest" if by_cost else "cheapest by tokens"
-    if cheapest.measure == "cost_with_estimates":
-        superlative = "cheapest by estimate"
+        return unanswered("Unknown", f"Cost is missing or incomplete for {among}.")
+    name, by_tokens = names[cheapest.profile], cheapest.measure == "total_tokens"
+    row = next(row for row in board.ranked if row.profile.id == cheapest.profile)
+    amount = f"{notation.count(cheapest.per_attempt)} tokens" if by_tokens else wording.cost_of(row)
+    price, unknown = f"{amount} an attempt", len(cheapest.left_out)
+    if unknown and unknown == len(places) - 1:
+        figures = "token counts" if by_tokens else "costs"
+        return unanswered("Unknown", f"Of {among}, only {name} has complete {figures}.")
+    gaps = f", leaving out {unknown:,} with incomplete figures" * bool(unknown)
+    least = "Fewest tokens" if by_tokens else "Cheapest"
+    if top.finding == "unordered" and len(top.leaders) < len(board.ranked):
+        return unanswered("Not settled", f"{least} near the top{gaps}: {name}.")
+    if top.finding == "clear":
+        basis = "No other matches its results, at any price."
+    else:
+        basis = f"{least} of {among}{gaps}."
     if top.leaders == (cheapest.profile,):
-        return [f"; of {among}, it is also the {superlative}, at {price} an attempt"]
-    return [f"; of {among}, ", name, f" is {superlative}, at {price} an attempt"]
+        answer: Sentence = [f"The same, at {price}"]
+    else:
+        answer = [Name(name), f", {notation.percent(row.rate)}{_caveats([row], names)} at {price}"]
+    return Line("Best value", answer, basis, cheapest.profile)
 
 
-def _named(profiles: Sequence[str], names: Mapping[str, str], noun: str, joint: str) -> Sentence:
-    if len(profiles) > MOST_NAMED:
-        return [f"{len(profiles):,} {noun}"]
-    return [part for profile in profiles for part in (joint, Name(names[profile]))][1:]
+def _caveats(rows: Sequence[Row], names: Mapping[str, str]) -> str:
+    """Such as " (self-reported)", to follow a figure that these rows share."""
+
+    def said_of(some: list[Row], label: str) -> str:
+        if len(some) == len(rows):
+            return label
+        whose = names[some[0].profile.id] if len(some) == 1 else f"{len(some):,} of them"
+        return f"{label} for {whose}"
+
+    found = []
+    if unchecked := [row for row in rows if not row.provenance.is_checked]:
+        labels = {wording.reported(row.provenance) for row in unchecked}
+        label = labels.pop() if len(labels) == 1 else "wholly or partly self-reported"
+        found.append(said_of(unchecked, label))
+    if mixed := [row for row in rows if row.provenance.mixed_conditions]:
+        found.append(said_of(mixed, "mixed conditions"))
+    return f" ({', '.join(found)})" if found else ""
