@@ -97,9 +97,10 @@ def dollars(amount: float | None, places: int | None = None) -> str:
 
 
 def money_places(amounts: Iterable[float | None]) -> int:
-    """From two to four: enough to give the smallest amount two digits."""
-    smallest = min((abs(amount) for amount in amounts if amount), default=1)
-    return 2 if smallest >= 0.1 else 3 if smallest >= 0.01 else 4
+    """From two to four: enough to give the smallest amount two digits, or one beside dollars."""
+    sizes = [abs(amount) for amount in amounts if amount] or [1]
+    least_for_three = 0.001 if max(sizes) >= 1 else 0.01
+    return 2 if min(sizes) >= 0.1 else 3 if min(sizes) >= least_for_three else 4
 
 
 def rough_count(number: int) -> str:

@@ -33,7 +33,7 @@ def test_an_undecided_pair_is_told_the_tasks_and_their_cost(client):
     assert (plan["more_tasks_cost_usd"], plan["cost_is_estimated"]) == (24 * 0.75, False)
     assert (plan["more_repeats"], plan["repeats_needed"]) == ("unknown", None)
     assert client.get(API, {"a": "beta", "b": "alpha"}).json()["tasks_needed"] == 36
-    assert "About 36 tasks in all, which is 24 more" in section(client)
+    assert "About 36 tasks in all, where both have 12 now" in section(client)
     assert "would cost about $18." in section(client)
 
 
@@ -122,5 +122,5 @@ def test_a_board_states_the_smallest_difference_that_it_can_detect(client):
     # 2.8 standard errors, and a little for the exact test.
     large = smallest("large", 25, query="sort=-name")
     assert 0 < large - 2.8 * ((6 / 12 - (4 / 12) ** 2) / 300) ** 0.5 < 0.006
-    assert "detect a difference of about 11 points" in main_text(client.get("/boards/large/"))
-    assert "detect" not in main_text(client.get("/boards/alone/"))
+    assert "a gap smaller than about 11 points" in main_text(client.get("/boards/large/"))
+    assert "gap" not in main_text(client.get("/boards/alone/"))

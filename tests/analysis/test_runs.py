@@ -30,7 +30,7 @@ def test_a_rerun_is_told_from_the_first(client):
     assert (second["attempts"], second["tasks"], second["ungraded"]) == (8, 7, 1)
     assert (second["difference"], second["verdict"]) == (pytest.approx(-6 / 7), "behind")
     assert rows(client) == [
-        "First run · 1 Mar 2026 From sam, self-reported 87.5%52.9–97.8% 8at 8 tasks",
+        "First run · 1 Mar 2026 Uploaded by sam, self-reported 87.5%52.9–97.8% 8at 8 tasks",
         "Run 2 · 2 May 2026 Run by the owner 14.3%2.6–51.3% 8at 7 tasks, 1 ungraded "
         "−85.7 pointsclearly worse",
     ]
@@ -60,7 +60,7 @@ def test_an_embargo_leaves_only_when_and_by_whom(client):
         assert {run[name] for name in ("rate", "interval", "difference", "verdict", "tasks")} == {
             None
         }
-    assert rows(client)[0] == "First run · 1 Mar 2026 From sam, self-reported 8"
+    assert rows(client)[0] == "First run · 1 Mar 2026 Uploaded by sam, self-reported 8"
 
 
 def test_many_runs_are_paged_and_the_first_stays_in_view(client):

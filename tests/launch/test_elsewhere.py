@@ -86,7 +86,8 @@ def test_the_feed_and_the_sitemap_are_xml_with_whole_addresses(client, board, se
     feed = ElementTree.fromstring(client.get("/boards/demo/history.atom").content)
     newest = feed.find("{*}entry")
     assert (
-        newest.findtext("{*}title") == f"Published 6 attempts from operator, for {HOSTILE}, beta."
+        newest.findtext("{*}title")
+        == f"Published 6 attempts from the site’s owner, for {HOSTILE}, beta."
     )
     assert newest.find("{*}link").get("href") == "https://evals.example.org/boards/demo/?revision=1"
     assert len({entry.findtext("{*}id") for entry in feed.findall("{*}entry")}) == 2

@@ -81,7 +81,7 @@ def test_a_suite_can_rank_only_checked_rows(client):
     ]
     page = html_of(client.get("/boards/demo/"))
     assert texts(page, "#ranking h3") == ["Self-reported"]
-    assert texts(page, "#verdict")[0].startswith("verified leads")
+    assert texts(page, "#verdict")[0].startswith("Best verified,")
     assert client.get("/api/v1/boards").json()["boards"][0]["leaders"] == ["verified"]
     assert "unranked · self-reported" in client.get("/boards/demo/badges/claimed.svg").text
     (category,) = client.get("/api/v1/boards/demo/categories").json()["categories"]

@@ -38,9 +38,8 @@ def test_what_is_unknown_is_said_to_be(client, example):
     page = html_of(client.get(example))
     assert not page.css(".cost, .provenance")
     [once] = texts(page, "#ranking .footnote")
-    assert (
-        "Cost was not captured: unknown, not zero or free. All results are self-reported." in once
-    )
+    assert "All results are self-reported." in once
+    assert "Cost was not captured: unknown, not zero or free." in texts(page, "#guide")[0]
     assert texts(page, ".facts dd") == ["not recorded", "12", "8", "Pass rate"]
 
 
@@ -77,8 +76,10 @@ def test_it_names_the_leader_and_cannot_order_its_configurations(client, example
     page = html_of(client.get(example))
     verdict = client.get("/api/v1/boards/stripe-api-integration").json()["verdict"]
     assert (verdict["finding"], verdict["cheapest"]) == ("unordered", None)
-    assert texts(page, "#verdict") == [verdict["text"]]
-    assert "leads by 8.3 points, at 91.7% (self-reported), but 12 tasks cannot" in verdict["text"]
+    best, value = texts(page, ".headline dd")
+    assert best.startswith("GLM-5.1 (Default reviewer), 91.7% (self-reported) Not settled")
+    assert value.startswith("Not settled")
+    assert "Not settled: on 12 tasks, any of the 8 could be best." in verdict["text"]
     assert not page.css(".marks .peer, .marks .pick")
 
 
@@ -94,5 +95,5 @@ def test_it_flags_the_failures_that_used_no_tokens(client, example):
 def test_home_gives_the_size_and_crowns_nobody(client, example):
     [entry] = [text for text in texts(html_of(client.get("/")), "main li") if "Stripe" in text]
     assert "12 tasks · 8 configurations · 91 attempts" in entry
-    assert "cannot order its 8" in entry
+    assert "any of the 8 could be best" in entry
     assert "GLM-5.1" in entry

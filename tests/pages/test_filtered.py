@@ -96,7 +96,7 @@ def test_every_headline_says_which_rows_and_tasks_it_is_about(client, board):
             "embed/",
         ):
             (headline,) = texts(html_of(client.get(f"{PAGE}{tab}?{query}")), ".verdict")
-            assert headline.startswith(scope), (tab, query)
+            assert headline.startswith((scope, f"{scope[:-2]}: Best ")), (tab, query)
     for tab in ("categories/", "tasks/20/"):
         (headline,) = texts(html_of(client.get(f"{PAGE}{tab}?harness=Reed")), ".verdict")
         assert "configurations shown" in headline
@@ -146,12 +146,11 @@ def test_a_visitor_filters_and_reads_each_tab(site_page, board):
     page.locator("#harness-menu summary").click()
     page.locator("#harness-menu").get_by_role("link", name="Reed").click()
     expect(page.locator("#verdict")).to_have_text(
-        "Among the 3 configurations shown, Model pear leads by 5.0 points, at 65.0%, but cannot be "
-        "told apart from Model fig; of these, Model fig is cheapest by tokens, at 50 tokens an "
-        "attempt."
+        "Among the 3 configurations shown: Best Model pear, 65.0% Not clearly ahead of Model fig. "
+        "Best value Model fig, 60.0% at 50 tokens an attempt Fewest tokens of the 2 contenders."
     )
-    expect(page.locator("#ranking tr", has_text="cheapest contender")).to_contain_text("Model fig")
-    expect(page.locator("#ranking")).to_contain_text("Cost and time were not captured in this view")
+    expect(page.locator("#ranking tr", has_text="best value")).to_contain_text("Model fig")
+    expect(page.locator("#guide")).to_contain_text("Cost and time were not captured in this view")
     expect(page.locator("#health")).to_contain_text("7 tasks that nobody shown passes")
     said = {
         "Cost and time": "Not captured for any ranked configuration in this view: cost and time.",

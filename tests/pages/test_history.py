@@ -57,9 +57,9 @@ def test_the_history_puts_every_kind_of_change_into_words(client, upload):
     text = main_text(client.get("/boards/demo/history/"))
     for sentence in (
         "Version 1 opened with 3 tasks.",
-        "Published 3 attempts from operator, for Model alpha / via [redacted].",
+        "Published 3 attempts from the site’s owner, for Model alpha / via [redacted].",
         "Verified 1 run from sam, for Model alpha",
-        "Purged the private file behind an upload from sam.",
+        "Deleted the private file behind an upload from sam.",
         "Withdrew 3 attempts from sam, for Model alpha / via [redacted]. [redacted]",
         "Redacted the reason given for revision 5. It <b>quoted</b> a key.",
         "Redacted the harness of the profile Model alpha",

@@ -20,8 +20,8 @@ UNEVEN = Path(__file__).with_name("uneven-repeats.csv")
 def test_uneven_repeats_have_one_cost_on_every_page_picture_and_download(client):
     publish(UNEVEN.read_bytes(), filename=UNEVEN.name)
     page = html_of(client.get(PAGE))
-    assert "cheapest, at $0.29 an attempt" in texts(page, "#verdict")[0]
-    assert texts(page, ".measure.cost") == ["$0.29", "$0.40", "$0.0500"]
+    assert "Alpha, 80.0% at $0.29 an attempt" in texts(page, "#verdict")[0]
+    assert texts(page, ".measure.cost") == ["$0.290", "$0.400", "$0.050"]
     rows = client.get(f"{API}?sort=cost_per_attempt").json()["rows"]
     assert [row["model"] for row in rows] == ["Gamma", "Alpha", "Beta"]
     assert (rows[1]["cost_per_attempt"], rows[1]["cost_usd"]) == pytest.approx((0.29, 41.4))
@@ -39,7 +39,7 @@ def test_uneven_repeats_have_one_cost_on_every_page_picture_and_download(client)
 
 def test_python_prints_the_same_cost():
     board = heldout.board(UNEVEN)
-    assert repr(board).splitlines()[1].endswith("$0.29")
+    assert repr(board).splitlines()[1].endswith("$0.290")
     assert board.to_pandas()["cost_per_attempt"][0] == pytest.approx(0.29)
 
 

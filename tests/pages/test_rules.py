@@ -49,10 +49,10 @@ def test_ungraded_and_missing(client, rules, rank, rate, floor):
 def test_a_rate_that_is_not_the_share_of_passes_is_explained(client):
     make_suite(tasks=2)
     publish(outcomes("alpha", "PF"))
-    assert "weighs the same" not in texts(html_of(client.get(PAGE)), "#ranking .footnote")[0]
+    assert "can differ from the share" not in texts(html_of(client.get(PAGE)), "#guide")[0]
     publish(outcomes("alpha", "P"), options=Options(run="again"))
     assert rows(client, "rate", "passed", "graded") == [(0.5, 2, 3)]
-    assert "weighs the same" in texts(html_of(client.get(PAGE)), "#ranking .footnote")[0]
+    assert "can differ from the share" in texts(html_of(client.get(PAGE)), "#guide")[0]
 
 
 def test_a_visitor_can_choose_which_attempts_count(client):

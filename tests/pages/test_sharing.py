@@ -87,7 +87,7 @@ def test_a_headline_names_a_self_reported_leader_until_it_is_verified(client, ve
         badge = client.get(f"{PAGE}badges/plum.svg").text
         return [client.get(API).json()["verdict"]["text"], *found, home, badge]
 
-    assert "Model plum leads by 10.8 points, at 95.0% (self-reported), but" in headlines()[0]
+    assert "Best: Model plum, 95.0% (self-reported). Not clearly" in headlines()[0]
     assert all("self-reported" in each for each in headlines())
     for run in Run.objects.filter(entry__profile="plum"):
         verify(run.upload, None, only=run)
@@ -99,12 +99,12 @@ def test_a_headline_names_a_self_reported_leader_until_it_is_verified(client, ve
 def test_a_tie_says_whose_figure_is_self_reported(client, version):
     publish(outcomes("lime", "F" + "P" * 19, cost_usd=3))
     text = client.get(f"{API}?only=lime,plum,fig").json()["verdict"]["text"]
-    assert "at 95.0% (self-reported for Model plum)" in text
-    assert text.endswith("Model plum is cheapest, at $2.00 an attempt (self-reported).")
+    assert ", 95.0% (self-reported for Model plum)" in text
+    assert "Best value: Model plum, 95.0% (self-reported) at $2.00 an attempt." in text
 
 
 def test_a_short_embed_speaks_only_of_its_rows(client, version):
-    assert "Model pear is cheapest" in main_text(client.get(f"{PAGE}embed/"))
+    assert "Best value Model pear" in main_text(client.get(f"{PAGE}embed/"))
     short = main_text(client.get(f"{PAGE}embed/?rows=1"))
     assert "Showing 1 of 3 configurations." in short
     assert "pear" not in short
@@ -121,7 +121,7 @@ def test_an_embed_whose_rows_have_gone_still_shows_in_its_frame(client, version)
 def test_an_embed_from_an_older_version_follows_that_version(client, version):
     make_suite(tasks=20, version="2")
     (frame,) = texts(html_of(client.get(f"{PAGE}share/?revision=2")), "#frame")
-    assert f'{PAGE}embed/?version=1&amp;rows=10"' in frame
+    assert f'{PAGE}embed/?version=1&amp;rows=3"' in frame
     assert "a newer version" in main_text(client.get(f"{PAGE}embed/?version=1"))
 
 

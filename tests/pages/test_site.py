@@ -23,7 +23,7 @@ def test_an_empty_site_tells_its_owner_what_to_do(client):
     [
         ("", "No results yet", "No results yet"),
         ("UUU", "on enough tasks to be ranked", "No configuration has run enough tasks"),
-        ("PFP", "Only one configuration is ranked", "66.7%"),
+        ("PFP", "No other is ranked", "66.7%"),
     ],
 )
 def test_sparse_boards_read_sensibly(client, letters, on_board, on_home):
@@ -39,7 +39,7 @@ def test_profiles_with_the_same_name_show_their_ids(client):
     models = {"a": "Aster", "b": "Aster", "c": "Birch"}
     publish([r for p in models for r in outcomes(make_profile(p, model=models[p]), "PFP")])
     assert texts(html_of(client.get(BOARD)), "#ranking .profile-id") == ["a", "b"]
-    assert "cannot order its 3" in main_text(client.get("/"))
+    assert "any of the 3 could be best" in main_text(client.get("/"))
 
 
 def test_a_wide_board_is_small_and_pages_in_both_directions(client):
@@ -61,8 +61,8 @@ def test_a_wide_board_is_small_and_pages_in_both_directions(client):
     assert texts(opened, ".matrix thead code") == ranking[12:24]
     assert texts(opened, ".pagers div > span")[0] == "Tasks 476–500 of 500"
     page = html_of(client.get(f"{BOARD}tasks/", {"attempts": "best"}))
-    for direction in (0, 1):
-        link = page.css(".pagers a:last-child")[direction].attributes["href"]
+    for onwards in (".pagers a:last-child", "#columns-menu a:nth-child(2)"):
+        link = page.css_first(onwards).attributes["href"]
         page = html_of(client.get(link))
     assert "attempts=best" in link
     assert texts(page, ".matrix tbody th") == [str(n) for n in range(26, 51)]

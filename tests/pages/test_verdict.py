@@ -1,4 +1,4 @@
-"""The opening sentence and the data-health notes."""
+"""The headline and the data-health notes."""
 
 import random
 
@@ -31,12 +31,12 @@ def test_the_cheapest_is_one_of_the_leader_and_its_peers(client):
     verdict = contest(client, {"cost_usd": 2}, {"cost_usd": 0.5})
     assert (verdict["leaders"], verdict["peers"]) == (["best"], ["close"])
     assert verdict["text"] == (
-        "best leads by 10.0 points, at 95.0%, but cannot be told apart from close; "
-        "of these, close is cheapest, at $0.50 an attempt."
+        "Best: best, 95.0%. Not clearly ahead of close. "
+        "Best value: close, 85.0% at $0.50 an attempt. Cheapest of the 2 contenders."
     )
     page = html_of(client.get(PAGE))
     marks = [texts(row, ".marks a") for row in page.css("#ranking tbody tr")]
-    assert marks == [[], ["cheapest contender"], []]
+    assert marks == [[], ["best value"], []]
     assert page.css_first(".verdict-notes a").attributes["href"].endswith("?a=best&b=close")
     assert "No clear lead" in main_text(client.get("/"))
 
@@ -71,15 +71,15 @@ def test_a_note_on_usage_rules_a_profile_out(client, doubtful):
     usage = [{"total_tokens": 5, "cost_usd": cost} for cost in (2, 1)]
     verdict = contest(client, *usage, *outcomes("close", "F", **doubtful))
     assert (verdict["cheapest"]["profile"], verdict["cheapest"]["left_out"]) == ("best", ["close"])
-    assert "only best has usage to rely on" in verdict["text"]
+    assert "Unknown. Of the 2 contenders, only best has complete costs." in verdict["text"]
 
 
 @pytest.mark.parametrize(
     ("passes", "finding", "words", "on_home"),
     [
-        ((20, 2, 1), "clear", "ahead of each of the other 2", "Ahead of every other"),
-        ((20, 20, 1), "contested", "p0 and p1 share the lead by 95.0 points", "tied with 1 other"),
-        ((20, 19, 18, 17, 1), "contested", "apart from 3 others", "apart from 3 others"),
+        ((20, 2, 1), "clear", "Clearly ahead of the other 2", "Ahead of every other"),
+        ((20, 20, 1), "contested", "p0 and p1, 100.0%. Tied, and clearly", "tied with 1 other"),
+        ((20, 19, 18, 17, 1), "contested", "Not clearly ahead of 3 others", "apart from 3 others"),
     ],
 )
 def test_other_findings(client, passes, finding, words, on_home):
