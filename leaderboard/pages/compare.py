@@ -139,7 +139,7 @@ def _pair_context(chosen: dict[str, str], view: View) -> dict[str, object]:
     a, b = board.rows[first], board.rows[second]
     won, lost = units_won(board, first, second), units_won(board, second, first)
     only_them = replace(selection, listing=Listing(only=f"{pair.a},{pair.b}"))
-    names, cost = wording.short_names(board), pair.cost_with_estimates
+    names, cost = wording.short_names(board), _cost(pair)
     is_open = pair.verdict in ("undecided", "borderline") and pair.shared and pair.a != pair.b
     by_status = {
         status: [line for line in pair.settings if line.status == status]
@@ -231,7 +231,7 @@ def _section(effect: Effect, board: Board, selection: Selection) -> dict[str, ob
             for label, name in MEASURES.items()
             if any(vars(pair)[name].tasks for pair in effect.pairs)
         ],
-        "cost_places": money_places(pair.cost_with_estimates.difference for pair in effect.pairs),
+        "cost_places": money_places(_cost(pair).difference for pair in effect.pairs),
         "decisive": effect.ahead + effect.behind,
         "level": effect.paging.total - effect.higher - effect.lower,
         "widest": max(effect.highest_difference, -effect.lowest_difference),
@@ -278,6 +278,10 @@ def _names(board: Board, rows: list[Row]) -> dict[str, str]:
         profile.id: wording.full_name(profile) + (f" ({profile.id})" if profile.id in alike else "")
         for profile in (row.profile for row in rows)
     }
+
+
+def _cost(pair: Difference) -> PairedUsage:
+    return pair.cost_with_estimates or pair.cost_usd
 
 
 def _usage(pair: Difference) -> list[tuple[str, str, PairedUsage]]:

@@ -41,7 +41,7 @@ def git(repository: Path, *arguments: str, given: bytes = b"", may_fail: bool = 
         raise Refused(f"{repository} is a git repository. Install git to run its task.") from None
     if done.returncode and not may_fail:
         said = done.stderr.decode(errors="replace").strip()[:300]
-        raise Refused(f"{repository} cannot be read: {said}. Mend it, or remove it.")
+        raise Refused(f"{repository} cannot be read: {said}. Repair it, or remove it.")
     return done.stdout
 
 
