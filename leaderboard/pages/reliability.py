@@ -8,8 +8,9 @@ from heldout.boards import notation
 from heldout.boards.analysis.reliability import Reliability, ReliabilityRow, reliability_of
 from heldout.boards.values import Board, Row
 from leaderboard.boards.links import data_links
+from leaderboard.pictures.axes import Axis, rate_axis
 from leaderboard.pictures.colours import colours
-from leaderboard.pictures.curves import SHAPES, curve_axes, curves_stand_in, parted, widest_tie
+from leaderboard.pictures.curves import SHAPES, curves_stand_in, k_axis, parted, widest_tie
 from leaderboard.pictures.scatter_labels import label_names
 from leaderboard.rendering.endpoints import TableView
 from leaderboard.rendering.errors import public_page
@@ -21,6 +22,8 @@ from leaderboard.templatetags.charts import chart_html, series_of
 MOST_CURVES = len(SHAPES)
 LARGEST_DRAWN_K = 50
 MOST_COLUMNS = 6
+# Above and below the curves, so that the axis has a length even if they are all flat.
+HEADROOM = 0.02
 
 
 RELIABILITY = TableView(
@@ -68,13 +71,16 @@ def _curves(lines: list[ReliabilityLine], board: Board) -> dict[str, object]:
     drawn = lines[: MOST_CURVES if len(lines) <= MOST_CURVES else MOST_CURVES // 2]
     largest = max(len(line.found.pass_hat_k) for line in lines)
     columns = sorted({*range(1, min(largest, MOST_COLUMNS)), largest})
+    # One scale for both charts, so that they can be compared.
+    rates = [rate for _, it in drawn for rate in (*it.pass_hat_k, *it.pass_at_k)]
+    y = rate_axis("", [max(min(rates) - HEADROOM, 0), max(rates) + HEADROOM])
     return {
         "drawn": [
             (line.row, label_names(board)[line.row.profile.id], shape.sign)
             for line, shape in zip(drawn, SHAPES, strict=False)
         ],
-        "every": _chart(drawn, "every", "pass_hat_k", "pass^", board),
-        "any": _chart(drawn, "any", "pass_at_k", "pass@", board),
+        "every": _chart(drawn, "every", "pass_hat_k", "pass^", board, y),
+        "any": _chart(drawn, "any", "pass_at_k", "pass@", board, y),
         "cut_at": LARGEST_DRAWN_K if largest > LARGEST_DRAWN_K else None,
         "columns": columns,
         "table": [(line.row, [(k, _at(line.found, k)) for k in columns]) for line in lines],
@@ -85,8 +91,10 @@ def _at(found: ReliabilityRow, k: int) -> tuple[float, float] | None:
     return (found.pass_hat_k[k - 1], found.pass_at_k[k - 1]) if k <= len(found.pass_at_k) else None
 
 
-def _chart(lines: list[ReliabilityLine], name: str, field: str, symbol: str, board: Board) -> str:
-    curves = parted([getattr(line.found, field)[:LARGEST_DRAWN_K] for line in lines])
+def _chart(
+    lines: list[ReliabilityLine], name: str, field: str, symbol: str, board: Board, y: Axis
+) -> str:
+    curves = parted([getattr(line.found, field)[:LARGEST_DRAWN_K] for line in lines], y)
     series = [
         {
             **series_of(board, line.row),
@@ -99,8 +107,8 @@ def _chart(lines: list[ReliabilityLine], name: str, field: str, symbol: str, boa
         }
         for line, curve, shape in zip(lines, curves, SHAPES, strict=False)
     ]
-    x, y = curve_axes(curves)
+    x = k_axis(curves)
     data = {"curves": series, "x": x._asdict(), "y": y._asdict(), "widestTie": widest_tie(curves)}
-    picture = curves_stand_in(curves, [colours(board)[line.row.profile.id] for line in lines])
+    picture = curves_stand_in(curves, y, [colours(board)[line.row.profile.id] for line in lines])
     label = f"{symbol}k against k. The arrow keys go from mark to mark."
     return chart_html(f"{name}-chart", "curves", label, picture, data)

@@ -94,8 +94,10 @@ class Canvas:
         """`name` appears when it is pointed at."""
         title = name and f"<title>{_as_text(name)}</title>"
         fill, edge = (self.theme.paper, colour) if hollow else (colour, self.theme.paper)
-        self._add(
-            "circle", title, cx=x, cy=y, r=radius, fill=fill, stroke=edge, stroke_width=radius / 4
+        # Written out, since a page may have many hundreds.
+        self._shapes.append(
+            f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{radius:.1f}" fill="{fill}" stroke="{edge}" '
+            f'stroke-width="{radius / 4:.1f}">{title}</circle>'
         )
 
     def svg(self, label: str = "") -> str:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from itertools import count, product
 from typing import NamedTuple
 
-from leaderboard.pictures.axes import Axis, Plane, rate_axis
+from leaderboard.pictures.axes import Axis, Plane
 from leaderboard.pictures.canvas import PAGE, Canvas
 
-# Marks whose rates are this close would overlap, and lines this close would hide each other.
+# Marks this close would overlap, and lines this close would hide each other. Shares of the axis.
 MARKS_MEET, LINES_MEET = 0.05, 0.008
 # In pixels: from one tied line to the next, and across all of them.
 LINE_PITCH, WIDEST_BAND = 3, 14
@@ -37,23 +37,26 @@ class Curve(NamedTuple):
     lift: list[float]
 
 
-def parted(rates: Sequence[Sequence[float]]) -> list[Curve]:
+def parted(rates: Sequence[Sequence[float]], y: Axis) -> list[Curve]:
     """Marks that would overlap go side by side, and tied lines run alongside each other."""
     curves = [Curve(own, [], []) for own in rates]
+    marks_meet, lines_meet = (share * (y.high - y.low) for share in (MARKS_MEET, LINES_MEET))
+    # The upper of two tied lines moves the way that raises it, or the move would undo its lift.
+    way = -1 if any(own[-1] < own[0] for own in rates) else 1
     for at in range(max(map(len, rates))):
         here = [curve for curve in curves if at < len(curve.rates)]
-        for group in _groups(here, at, MARKS_MEET):
+        for group in _groups(here, at, marks_meet):
             columns: list[int] = []
             for curve in group:
                 taken = {
                     column
                     for column, other in zip(columns, group, strict=False)
-                    if abs(other.rates[at] - curve.rates[at]) < MARKS_MEET
+                    if abs(other.rates[at] - curve.rates[at]) < marks_meet
                 }
                 columns.append(next(column for column in count() if column not in taken))
             for curve, column in zip(group, columns, strict=True):
-                curve.aside.append(column - max(columns) / 2)
-        for group in _groups(here, at, LINES_MEET):
+                curve.aside.append(way * (column - max(columns) / 2))
+        for group in _groups(here, at, lines_meet):
             pitch = min(LINE_PITCH, WIDEST_BAND / len(group))
             for place, curve in enumerate(group):
                 curve.lift.append(round(((len(group) - 1) / 2 - place) * pitch, 1))
@@ -75,17 +78,17 @@ def widest_tie(curves: Sequence[Curve]) -> float:
     return 1 + 2 * max(steps for curve in curves for steps in curve.aside)
 
 
-def curve_axes(curves: Sequence[Curve]) -> tuple[Axis, Axis]:
+def k_axis(curves: Sequence[Curve]) -> Axis:
     largest = max(len(curve.rates) for curve in curves)
     ticks = [(float(k), str(k)) for k in range(1, largest + 1, -(-largest // 10))]
     room = 0.45 if widest_tie(curves) > 4 or largest > 4 else 0.25
-    return Axis("Attempts (k)", 1 - room, largest + room, ticks), rate_axis("", [0, 1])
+    return Axis("Attempts (k)", 1 - room, largest + room, ticks)
 
 
-def curves_stand_in(curves: Sequence[Curve], colours: Sequence[int]) -> str:
+def curves_stand_in(curves: Sequence[Curve], y_axis: Axis, colours: Sequence[int]) -> str:
     """Shown until Plotly has loaded."""
     canvas = Canvas(560, 320, PAGE)
-    plane = Plane(*curve_axes(curves), 44, 14, 548, 276)
+    plane = Plane(k_axis(curves), y_axis, 44, 14, 548, 276)
     plane.draw(canvas, 13)
     pitch = min(12, 0.8 * (plane.at(2, 0)[0] - plane.at(1, 0)[0]) / widest_tie(curves))
     for curve, colour, shape in zip(curves, colours, SHAPES, strict=False):

@@ -137,14 +137,16 @@ def _flaws(box: Box, line: Line, size: float, around: _Surroundings) -> int:
     """The cost of a place that overlaps no dot or label. `line` leads to it from its dot."""
     if _first_overlap(box, around.steps):
         return ON_THE_FRONTIER
-    if _any_crosses(around.lines, [box]) or _any_crosses([line], around.labels):
+    if _crossings(around.lines, [box]) or _crossings([line], around.labels):
         return CROSSES_A_LINE
     beside = box[0] - size, line[3], box[2] + size, line[3]
-    return (
+    cost = (
         BESIDE_ANOTHER_DOT * bool(_first_overlap(beside, around.other_marks))
         + LINE_ALONG_THE_WHISKER * (line[0] == line[2])
-        + LINE_OVER_A_DOT * _any_crosses([line], around.other_marks)
+        + LINE_OVER_A_DOT * _crossings([line], around.other_marks)
     )
+    # A line through a crowd of dots could belong to any of them.
+    return min(cost, CROSSES_A_LINE)
 
 
 def _overlapping(box: Box, others: Sequence[Box]) -> list[Box]:
@@ -162,7 +164,8 @@ def _first_overlap(box: Box, others: Sequence[Box]) -> Box | None:
     return None
 
 
-def _any_crosses(lines: Sequence[Line], boxes: Sequence[Box]) -> bool:
+def _crossings(lines: Sequence[Line], boxes: Sequence[Box]) -> int:
+    found = 0
     for x, y, end_x, end_y in lines:
         for left, top, right, bottom in boxes:
             if (y < top and end_y < top) or (y > bottom and end_y > bottom):
@@ -172,6 +175,5 @@ def _any_crosses(lines: Sequence[Line], boxes: Sequence[Box]) -> bool:
             # Whether the box reaches the line, measured at right angles to it.
             dx, dy = end_x - x, end_y - y
             off = dx * (top + bottom - 2 * y) - dy * (left + right - 2 * x)
-            if abs(off) <= abs(dx) * (bottom - top) + abs(dy) * (right - left):
-                return True
-    return False
+            found += abs(off) <= abs(dx) * (bottom - top) + abs(dy) * (right - left)
+    return found

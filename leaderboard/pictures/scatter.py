@@ -36,7 +36,7 @@ def scatter_picture(view: Excerpt, chart: Scatter) -> str:
     dots.sort(key=lambda dot: dot.row.rank or 0)
     excerpt = view.of([dot.row for dot in dots])
     subject = f"{chart.metric} against {measure.noun} per attempt"
-    canvas, top, bottom = slide(excerpt, subject, _footnote(dots, measure.noun))
+    canvas, top, bottom = slide(excerpt, subject, _footnote(chart, dots))
     if not dots:
         empty = f"No ranked configuration in this view has a {measure.noun} to draw."
         canvas.text(MARGIN, HEIGHT / 2, empty, 32, style="muted")
@@ -72,10 +72,13 @@ def scatter_stand_in(chart: Scatter) -> str:
     return canvas.svg()
 
 
-def _footnote(dots: list[Dot], noun: str) -> str:
+def _footnote(chart: Scatter, dots: list[Dot]) -> str:
+    noun = chart.measure.noun
     notes = [
         f"Upright lines are 95% intervals. The steps join the best rates shown for their {noun}."
     ]
+    if len(dots) < len(chart.drawn):
+        notes.append("Those are drawn first, and then the highest ranked.")
     prices = [dot.row.price for dot in dots if dot.is_estimated and dot.row.price]
     if prices:
         day = notation.day(max(price.date for price in prices))
@@ -95,10 +98,10 @@ def _draw_dots(canvas: Canvas, plane: Plane, chart: Scatter, size: float) -> Non
         ends = [plane.at(dot.x, end) for end in dot.row.interval or ()] if dot.amount else []
         canvas.line(ends, _colour(canvas, chart, dot), size / 9, 0.35)
     names = full_names(chart.board)
-    for dot in reversed(chart.drawn):
-        radius = size * (0.3 if is_crowded else 0.45)
+    radius = size * (0.3 if is_crowded else 0.45)
+    for dot, place in zip(chart.drawn[::-1], positions(plane, chart)[::-1], strict=True):
         canvas.dot(
-            *plane.at(dot.x, dot.rate),
+            *place,
             radius,
             _colour(canvas, chart, dot),
             hollow=bool(dot.caveats),
@@ -124,9 +127,12 @@ def _draw_labels(
         (x, y), (left, top, right, bottom) = dots[place], label.box
         # So that no whisker or grid line runs through it.
         canvas.box(left, top + 2, right - left, bottom - top - 4, canvas.theme.paper, 0.85)
-        if label.needs_line:
-            end_y = label.y if label.side else min(max(y, top), bottom)
-            canvas.line([(x, y), (label.x - label.side * 2, end_y)], canvas.theme.muted, 1, 0.7)
+        # A name that is not level with its dot may be nearer to another.
+        if label.needs_line or label.y != y:
+            end = label.x - label.side * 2, label.y if label.side else min(max(y, top), bottom)
+            share = size / 2 / math.dist((x, y), end)
+            edge = x + (end[0] - x) * share, y + (end[1] - y) * share
+            canvas.line([edge, end], canvas.theme.muted, 1, 0.8)
         anchor = ("middle", "start", "end")[label.side]
         style = "bold" * chart.drawn[place].on_frontier
         canvas.text(label.x, label.y, texts[place], size, anchor=anchor, style=style)

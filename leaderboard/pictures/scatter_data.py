@@ -108,6 +108,12 @@ class Scatter:
         ends = [end for dot in self.drawn for end in dot.row.interval or ()]
         return across, rate_axis(self.metric, ends)
 
+    @cached_property
+    def shares(self) -> list[tuple[float, float]]:
+        """How far along each axis the drawn dots are, whatever the size of the plot."""
+        x, y = self.axes
+        return [(x.share(dot.x), y.share(dot.rate)) for dot in self.drawn]
+
     def _tick(self, amount: float) -> str:
         size, suffix = next(
             it for it in ((1e6, "M"), (1e3, "K"), (1, "")) if amount >= it[0] or not it[1]

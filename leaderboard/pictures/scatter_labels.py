@@ -76,7 +76,8 @@ def place_on(
 
 
 def positions(plane: Plane, chart: Scatter) -> list[Point]:
-    return [plane.at(dot.x, dot.rate) for dot in chart.drawn]
+    _, _, left, top, right, bottom = plane
+    return [(left + x * (right - left), bottom - y * (bottom - top)) for x, y in chart.shares]
 
 
 def label_layouts(chart: Scatter) -> list[dict[str, object]]:

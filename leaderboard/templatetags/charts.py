@@ -32,11 +32,11 @@ def colours_of(context: template.Context, rows: list[Row]) -> ColourKey | None:
 
 @register.simple_tag
 def scatter(chart: Scatter) -> SafeString:
-    x, y = chart.axes
+    (x, y), labels = chart.axes, label_names(chart.board)
     data = {
         "x": x._asdict(),
         "y": y._asdict(),
-        "points": [_point(chart, dot) for dot in chart.drawn],
+        "points": [_point(chart, dot, labels[dot.row.profile.id]) for dot in chart.drawn],
         "layouts": label_layouts(chart),
     }
     label = (
@@ -63,13 +63,13 @@ def series_of(board: Board, row: Row) -> dict[str, object]:
     }
 
 
-def _point(chart: Scatter, dot: Dot) -> dict[str, object]:
+def _point(chart: Scatter, dot: Dot, label: str) -> dict[str, object]:
     rate = f"{notation.percent(dot.row.rate)} ({notation.interval(dot.row.interval)})"
     amount = f"{dot.amount_text}{chart.measure.unit}"
     amount = f"released {amount}" if chart.is_dated else f"{amount} per attempt"
     return {
         **series_of(chart.board, dot.row),
-        "label": label_names(chart.board)[dot.row.profile.id],
+        "label": label,
         # Finer than a pixel, and a third of the bytes.
         "x": round(dot.x, 4),
         "rate": round(dot.rate, 4),

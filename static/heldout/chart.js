@@ -26,7 +26,7 @@
       narrow: narrow.matches,
       token,
       font: { family: style.fontFamily, size: 13, color: token("muted") },
-      axis: (text) => ({ title: { text, font: { size: 13 } }, gridcolor: token("line"), zeroline: false }),
+      axis: (text) => ({ title: { text, font: { size: 13 } }, gridcolor: token("line"), zeroline: false, ticklabelstandoff: 3 }),
       textWidth(label, font) {
         ruler.font = `${font} ${style.fontFamily}`;
         return ruler.measureText(label).width;
@@ -51,6 +51,12 @@
     return entry;
   };
 
+  // Short names get more columns. The few that are longer than this wrap.
+  const usualWidth = (entries, { textWidth }) => {
+    const widths = entries.map(({ label }) => textWidth(label, "12px")).sort((a, b) => a - b);
+    return Math.ceil(widths[Math.floor(widths.length * 0.75)] ?? 0);
+  };
+
   const prepare = (holder) => {
     const content = JSON.parse(document.getElementById(`${holder.id}-data`).textContent);
     const key = Object.assign(document.createElement("ul"), { className: "letters" });
@@ -61,6 +67,7 @@
     const redraw = () => {
       const figure = figureOf(holder, content);
       key.replaceChildren(...figure.key.map(keyEntry));
+      key.style.setProperty("--names", `${usualWidth(figure.key, lookOf(holder))}px`);
       if (!showMarks) return;
       holder.querySelector(".stand-in")?.remove();
       window.Plotly.react(holder, figure.data, figure.layout, { staticPlot: true });

@@ -51,3 +51,9 @@ def test_every_dot_of_a_heap_has_a_label():
     placed = place_labels(dots, widths, [], AREA, SIZE, SHORT)
     assert len(placed) == 40
     assert {label.is_short for label in placed.values()} == {True, False}
+
+
+def test_a_name_gives_way_to_a_letter_rather_than_be_joined_through_a_crowd():
+    row = [(x, 150) for x in (10, 45, 57, 69)]
+    label = place_labels(row, {0: 100}, [], (0, 143, 500, 157), SIZE, SHORT)[0]
+    assert (label.is_short, label.is_clear) == (True, True)

@@ -155,6 +155,31 @@ def test_tied_curves_have_shapes_and_lines_of_their_own(site_page, screen):
     assert len({round(box["y"]) for box in chart.locator(".js-line").evaluate_all(BOXES)}) == 12
 
 
+@pytest.mark.slow
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("screen", SCREENS)
+def test_tied_curves_stay_apart_as_they_fall_or_rise(site_page, screen):
+    make_suite(tasks=4)
+    runs = ("PPPF", "PPFF", "PFPF")
+    publish([row for name in "abc" for letters in runs for row in outcomes(name, letters)])
+    page = site_page(**SCREENS[screen])
+    page.goto(f"{PAGE}reliability/")
+    for name in CHARTS["reliability/"]:
+        lines = (
+            drawn(page, name)
+            .locator(".js-line")
+            .evaluate_all(
+                """all => all.map(line => Array.from({ length: line.getTotalLength() }, (_, along) => {
+              const { x, y } = line.getPointAtLength(along);
+              return [x, y];
+            }))"""
+            )
+        )
+        assert len(lines) == 3
+        for one, other in combinations(lines, 2):
+            assert min(math.dist(*pair) for pair in product(one, other)) > 2.5, name
+
+
 @pytest.mark.parametrize(
     ("size", "stem", "has_key"), [(8, "Plum", False), (25, "Plum Instruct Extended Context", True)]
 )
