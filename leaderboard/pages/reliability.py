@@ -52,6 +52,8 @@ def _context(view: View) -> dict[str, object]:
         "lines": lines,
         "has_repeats": any(line.found.tasks_repeated for line in lines),
         "has_cost": any(row.cost_with_estimates.captured for row in board.rows),
+        "spend_places": notation.money_places(row.cost_with_estimates.total for row in board.rows),
+        "pass_places": notation.money_places(it.cost_per_pass_with_estimates for _, it in lines),
         "prices": prices_of(board.rows),
         "downloads": data_links(selection, "reliability"),
         "steadiest": _steadiest(lines),

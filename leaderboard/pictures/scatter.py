@@ -125,8 +125,8 @@ def _draw_labels(
     dots = positions(plane, chart)
     for place, label in placed.items():
         (x, y), (left, top, right, bottom) = dots[place], label.box
-        # So that no whisker or grid line runs through it.
-        canvas.box(left, top + 2, right - left, bottom - top - 4, canvas.theme.paper, 0.85)
+        # A whisker behind it fades, but can still be followed.
+        canvas.box(left, top + 2, right - left, bottom - top - 4, canvas.theme.paper, 0.7)
         # A name that is not level with its dot may be nearer to another.
         if label.needs_line or label.y != y:
             end = label.x - label.side * 2, label.y if label.side else min(max(y, top), bottom)

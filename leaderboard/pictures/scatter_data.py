@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from heldout.boards import notation, wording
@@ -127,7 +127,10 @@ def usage_charts(board: Board) -> Iterator[Scatter]:
     """In the order of MEASURES, each made only when it is asked for."""
     pairs = zip(board.rows, tradeoffs_of(board).rows, strict=True)
     ranked = [(row, found) for row, found in pairs if row.rank is not None]
-    return (Scatter(board, it, [_dot(it, *pair) for pair in ranked]) for it in MEASURES)
+    cost, *others = MEASURES
+    in_dollars = partial(notation.dollars, places=wording.cost_places(board.rows))
+    measures = (cost._replace(write=in_dollars), *others)
+    return (Scatter(board, it, [_dot(it, *pair) for pair in ranked]) for it in measures)
 
 
 def release_chart(board: Board) -> Scatter:

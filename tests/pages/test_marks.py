@@ -8,6 +8,7 @@ from random import Random
 
 import pytest
 from playwright.sync_api import expect
+from selectolax.lexbor import LexborHTMLParser
 
 from heldout.suites.model_cards import ModelSpec
 from runs.model_cards import set_models
@@ -32,6 +33,10 @@ MIDDLES = """all => all.map(it => {
   const { e, f } = it.getScreenCTM();
   return [e, f];
 })"""
+PIXELS = """all => all.map(line => Array.from({ length: line.getTotalLength() }, (_, along) => {
+  const { x, y } = line.getPointAtLength(along);
+  return [x, y];
+}))"""
 SHOWN = """chart => {
   const callout = chart.parentElement.querySelector(".callout");
   const { left, right } = callout.getBoundingClientRect();
@@ -165,16 +170,7 @@ def test_tied_curves_stay_apart_as_they_fall_or_rise(site_page, screen):
     page = site_page(**SCREENS[screen])
     page.goto(f"{PAGE}reliability/")
     for name in CHARTS["reliability/"]:
-        lines = (
-            drawn(page, name)
-            .locator(".js-line")
-            .evaluate_all(
-                """all => all.map(line => Array.from({ length: line.getTotalLength() }, (_, along) => {
-              const { x, y } = line.getPointAtLength(along);
-              return [x, y];
-            }))"""
-            )
-        )
+        lines = drawn(page, name).locator(".js-line").evaluate_all(PIXELS)
         assert len(lines) == 3
         for one, other in combinations(lines, 2):
             assert min(math.dist(*pair) for pair in product(one, other)) > 2.5, name
@@ -190,3 +186,14 @@ def test_the_picture_has_whole_names_and_no_numbers_like_ranks(client, db, size,
     assert not any(word.isdigit() for word in words)
     letters = [word for word in words if re.fullmatch("[A-Z]", word)]
     assert (len(letters), len(set(letters))) == (2 * size * has_key, size * has_key)
+
+
+def test_a_column_of_costs_has_one_number_of_decimals(client, db):
+    make_suite(tasks=1)
+    costs = {"a": 0.72, "b": 0.0281, "c": 0.05}
+    publish([row for name, cost in costs.items() for row in outcomes(name, "P", cost_usd=cost) * 2])
+    for address, cells in (("tradeoffs/", "#cost td"), ("reliability/", "td.measure")):
+        table = LexborHTMLParser(client.get(PAGE + address).text).css(cells)
+        amounts = re.findall(r"\$[\d.]+", " ".join(cell.text() for cell in table))
+        assert len(set(amounts)) == 3, address
+        assert {len(amount) for amount in amounts} == {6}, address
