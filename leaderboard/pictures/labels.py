@@ -18,6 +18,8 @@ _PLACES = [(n, gap, *direction) for n, gap in enumerate(GAPS) for direction in D
 LINE_HEIGHT = 1.25
 # Of the plot's width.
 WIDEST = 0.85
+# A line through more dots than this could belong to any of them.
+MOST_DOTS_CROSSED = 2
 # The cost of each flaw of a place. Going out to the next of GAPS costs 1.
 LINE_ALONG_THE_WHISKER, LINE_OVER_A_DOT, BESIDE_ANOTHER_DOT = 2, 7, 4
 # A name with one of these gives way to a short label.
@@ -139,14 +141,15 @@ def _flaws(box: Box, line: Line, size: float, around: _Surroundings) -> int:
         return ON_THE_FRONTIER
     if _crossings(around.lines, [box]) or _crossings([line], around.labels):
         return CROSSES_A_LINE
+    dots_crossed = _crossings([line], around.other_marks)
+    if dots_crossed > MOST_DOTS_CROSSED:
+        return CROSSES_A_LINE
     beside = box[0] - size, line[3], box[2] + size, line[3]
-    cost = (
+    return (
         BESIDE_ANOTHER_DOT * bool(_first_overlap(beside, around.other_marks))
         + LINE_ALONG_THE_WHISKER * (line[0] == line[2])
-        + LINE_OVER_A_DOT * _crossings([line], around.other_marks)
+        + LINE_OVER_A_DOT * bool(dots_crossed)
     )
-    # A line through a crowd of dots could belong to any of them.
-    return min(cost, CROSSES_A_LINE)
 
 
 def _overlapping(box: Box, others: Sequence[Box]) -> list[Box]:

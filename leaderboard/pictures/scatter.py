@@ -78,7 +78,7 @@ def _footnote(chart: Scatter, dots: list[Dot]) -> str:
         f"Upright lines are 95% intervals. The steps join the best rates shown for their {noun}."
     ]
     if len(dots) < len(chart.drawn):
-        notes.append("Those are drawn first, and then the highest ranked.")
+        notes.append("The other dots are the highest ranked.")
     prices = [dot.row.price for dot in dots if dot.is_estimated and dot.row.price]
     if prices:
         day = notation.day(max(price.date for price in prices))

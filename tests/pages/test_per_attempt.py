@@ -32,7 +32,7 @@ def test_uneven_repeats_have_one_cost_on_every_page_picture_and_download(client)
         assert "$0.29" in text, address
         assert "$0.58" not in text, address
     points = json.loads(page.css_first("#cost-chart-data").text())["points"]
-    assert points[0]["details"].endswith("$0.29 per attempt")
+    assert points[0]["details"].endswith("$0.290 per attempt")
     for file, column in (("ranking", "cost_per_attempt"), ("tradeoffs", "cost_usd_per_attempt")):
         assert float(csv_of(client.get(f"{API}/{file}.csv"))[0][column]) == pytest.approx(0.29)
 
