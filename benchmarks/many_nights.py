@@ -78,8 +78,13 @@ def nightly_bare(folder: Path, nights: int) -> Iterator[Figure]:
 def _late_against_third(
     kind: str, slug: str, nights: int, send: Callable[[str, int], float]
 ) -> Figure:
+    from runs.models import Upload
+    from runs.uploads.review import withdraw
+
     for night in range(nights - 1):
         send(slug, night)
+        if night == nights // 2:
+            withdraw(Upload.objects.latest("pk"), None, "One night goes wrong.")
     rounds = []
     for number in range(ROUNDS):
         *_, third = (send(f"{slug}-{number}", night) for night in range(3))

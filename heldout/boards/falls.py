@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
+from heldout.boards.growing_totals import ALL
 from heldout.boards.tasks import SMALLEST_EMBARGOED_CATEGORY, Tasks, task_places, unit_numbers
-from heldout.boards.totals import Attempts, attempt_values
+from heldout.boards.totals import Attempts, CellTotals, attempt_values
 from heldout.formats.records import Outcome
 from heldout.stats import ALPHA
 from heldout.stats.arrays import TOLERANCE, Floats, ratio
@@ -44,8 +45,16 @@ class FallTest:
         self._places, self._units = task_places(tasks), unit_numbers(tasks.values())
         self._rules, self._embargoed = rules, embargoed
 
-    def trial(self, earlier: Attempts, new: Attempts) -> Trial | None:
-        return self._compare(self._cells(_not_after(earlier, new)), self._cells(new))
+    def trial(
+        self, earlier: Attempts, new: Attempts, totals: CellTotals | None = None
+    ) -> Trial | None:
+        """`totals` are of earlier attempts too, at tasks that `earlier` lacks."""
+        before = self._cells(_not_after(earlier, new))
+        if totals is not None:
+            places = self._places(totals["task"])
+            posed = totals[places >= 0]
+            before[:, places[places >= 0]] = posed["value"][:, ALL], posed["kept"][:, ALL]
+        return self._compare(before, self._cells(new))
 
     def standing(self, earlier: Attempts, new: Attempts, later: Iterable[Attempts]) -> Fall | None:
         """The fall, unless it is no longer clear or one of the `later` runs has made up for it."""

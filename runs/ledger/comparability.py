@@ -100,9 +100,8 @@ def _outdated(upload: Upload, stage: Stage) -> Digests:
 def ran_with(runs: QuerySet[Run]) -> dict[str, RanWith]:
     """By profile."""
     found: dict[str, RanWith] = defaultdict(RanWith)
-    for profile, stored in runs.exclude(upload__ran_with={}).values_list(
-        "entry__profile", "upload__ran_with"
-    ):
+    rows = runs.exclude(upload__ran_with={}).values_list("entry__profile", "upload__ran_with")
+    for profile, stored in rows.distinct():
         if own := stored.get(profile):
             found[profile] |= RanWith(set(own["agent_digests"]), set(own["conditions"]))
     return found

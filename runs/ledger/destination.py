@@ -3,17 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import numpy as np
 from django.db.models import BooleanField, ExpressionWrapper, Q
 
 from heldout.boards.totals import Attempts
-from heldout.formats.run_labels import is_made_up
+from heldout.formats.run_labels import chosen_part, is_made_up, without_hash
 from heldout.ingest.additions import Destination
 from heldout.ingest.decisions import DecidedLedger, Redactions
 from heldout.ingest.ledger import AttemptBatch
 from heldout.ingest.staging import Stage
 from heldout.stats.arrays import Mask
+from heldout.suites.terms import SuiteTerms
+from runs.ledger.holdings import unpack_holding
 from runs.ledger.loading import StoredLedger, load_attempts, load_ledger
 from runs.ledger.proposals import ledgers_in_review, proposals_before
 from runs.models import Entry, Holding, JournalLine, Redaction, Run, Upload
@@ -22,8 +25,9 @@ from tasks.lookup import terms_of
 from tasks.models import SuiteVersion
 
 Action = JournalLine.Action
-# Up to this many are asked for by name. For more, reading all of the entry's is quicker.
-_FEW_IDS = 900
+# This many are asked for by name at once. For more, reading all of the entry's is quicker, unless
+# it has several times as many.
+_FEW_IDS, _TIMES_AS_MANY = 900, 3
 _OF_ATTEMPTS = (
     *(Action.VOIDED, Action.FAILED_AS_CHEAT, Action.ANSWER_REDACTED),
     *(Action.RULED, Action.REGRADED, Action.LABELLED, Action.CHEAT_LIFTED),
@@ -36,8 +40,9 @@ def destination_of(upload: Upload, stage: Stage) -> Destination:
     terms, numbers = terms_of(version), dict(version.suite.tasks.values_list("key", "pk"))
     # Answers are private too, and a match would confirm a guess at one.
     outsider = upload.submitter_id if terms.required or terms.answers else None
+    rerun = _label_of_a_rerun(upload)
     published = {
-        entry.profile_id: StoredEntry(entry, outsider, bool(terms.required))
+        entry.profile_id: StoredEntry(entry, terms, outsider, rerun)
         for entry in version.entries.defer("totals")
     }
     profiles_with = defaultdict(list)
@@ -64,6 +69,16 @@ def destination_of(upload: Upload, stage: Stage) -> Destination:
     )
 
 
+def _label_of_a_rerun(upload: Upload) -> str:
+    """Its `--run` sets it apart from all other labels, but only in uploads sent before it."""
+    if not (origin := upload.origin).run or origin.submitted is None:
+        return ""
+    sent = datetime.fromtimestamp(origin.submitted, UTC)
+    later = Upload.objects.filter(version__suite=upload.version.suite_id, submitted_at__gte=sent)
+    is_last = not later.filter(status__in=["published", "withdrawn"]).exists()
+    return chosen_part(origin.run) if is_last else ""
+
+
 def redactions_for(artifact_id: str) -> Redactions:
     stored = list(Redaction.objects.values_list("digest", "artifact", "position", "task__key"))
     return Redactions(
@@ -75,23 +90,40 @@ def redactions_for(artifact_id: str) -> Redactions:
 @dataclass
 class StoredEntry:
     entry: Entry
+    terms: SuiteTerms
     # A submitter who must learn nothing of others' results.
-    outsider: int | None = None
-    embargoed: bool = False
+    outsider: int | None
+    # What all the file's labels begin with, if it is a new run wherever they are new.
+    rerun: str
 
     def attempts(self) -> Attempts:
-        return load_attempts(self.entry.pk, self.entry.revision)
+        """Only where the checker counts them. Publishing loads those that it needs."""
+        tasks = None if self.terms.counts_attempts else list[int]()
+        return load_attempts(self.entry.pk, self.entry.revision, tasks)
 
     def may_have(self, batch: AttemptBatch) -> bool:
-        if _lacks_ids(batch):
+        by_content = _lacks_ids(batch) or self.entry.attempts.filter(source_id=None).exists()
+        if by_content and not (self.rerun and self._lacks_labels(set(batch.labels.tolist()))):
             return True
-        known, ids = self.entry.attempts.all(), batch.ids.tolist()
-        if len(ids) <= _FEW_IDS:
-            return known.filter(source_id=None).exists() or known.filter(source_id__in=ids).exists()
-        return not {None, *ids}.isdisjoint(known.values_list("source_id", flat=True))
+        return self._has_any(batch.ids[batch.has_id].tolist())
 
     def ledger(self) -> StoredLedger:
-        return load_ledger(self.entry, self.outsider, embargoed=self.embargoed)
+        return load_ledger(self.entry, self.outsider, embargoed=bool(self.terms.required))
+
+    def _has_any(self, ids: list[str]) -> bool:
+        known = self.entry.attempts.all()
+        if len(ids) > _FEW_IDS and not known[_TIMES_AS_MANY * len(ids) :].exists():
+            return not set(ids).isdisjoint(known.values_list("source_id", flat=True))
+        parts = (ids[start : start + _FEW_IDS] for start in range(0, len(ids), _FEW_IDS))
+        return any(known.filter(source_id__in=part).exists() for part in parts)
+
+    def _lacks_labels(self, labels: set[str]) -> bool:
+        alike = self.entry.runs.filter(label__startswith=self.rerun)
+        theirs = set(alike.values_list("label", flat=True))
+        for holding in self.entry.holdings.iterator(20):
+            theirs.update(unpack_holding(holding).labels)
+        used = {*map(chosen_part, theirs), *map(without_hash, theirs)}
+        return used.isdisjoint(map(chosen_part, labels))
 
 
 def _lacks_ids(batch: AttemptBatch) -> bool:
@@ -134,13 +166,20 @@ class _OtherVersions:
 
     def decided_ledgers(self, profile_id: str) -> Iterator[DecidedLedger]:
         for entry in self._decided[profile_id]:
-            ledger = load_ledger(entry, self._outsider)
+            ledger = load_ledger(entry, self._outsider, only=self._uploads_that_bear(entry))
             yield DecidedLedger(
                 ledger,
                 self._has_same_answers(entry.version, ledger),
                 is_own=entry.version == self._version,
                 changed=self._changed.get(entry.version_id, ()),
             )
+
+    def _uploads_that_bear(self, entry: Entry) -> list[int] | None:
+        """In the file's own version, only withdrawn ones do. None is all."""
+        withdrawn = Q(upload__status=Upload.Status.WITHDRAWN)
+        if entry.version != self._version or entry.holdings.filter(withdrawn).exists():
+            return None
+        return list(entry.runs.filter(withdrawn).values_list("upload", flat=True).distinct())
 
     def _has_same_answers(self, version: SuiteVersion, ledger: StoredLedger) -> Mask:
         """An attempt that is off the board was not graded again when the answers changed."""

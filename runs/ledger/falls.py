@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from heldout.boards import notation
 from heldout.boards.falls import Fall, FallTest, Trial, clear_falls
-from heldout.boards.totals import joined
+from heldout.boards.totals import CellTotals, joined
 from heldout.faults import counted, quoted
 from heldout.ingest.additions import Addition
 from heldout.ingest.filling import with_replaced
@@ -29,9 +29,10 @@ class FallWatch:
         self._version, self._revision, self._dry_run = version, revision, dry_run
         self._trials: dict[str, Trial] = {}
 
-    def look_at(self, addition: Addition) -> None:
+    def look_at(self, addition: Addition, settled: CellTotals) -> None:
+        """`settled` stands in for the earlier attempts that `addition.existing` lacks."""
         new = addition.fresh.attempts
-        if not (len(new) and len(addition.existing)):
+        if not (len(new) and len(addition.existing) + len(settled)):
             return
         earlier = with_replaced(addition.existing, addition.sifted.filled.attempts)
         if (is_part := _of_the_same_run(addition)).any():
@@ -41,7 +42,7 @@ class FallWatch:
             earlier, new = earlier[~is_part], joined([earlier[is_part], new])
         if self._dry_run and is_site_graded(new):
             return
-        if trial := self._test.trial(earlier, new):
+        if trial := self._test.trial(earlier, new, settled):
             self._trials[addition.profile_id] = trial
 
     def falls(self) -> dict[str, Fall]:

@@ -39,11 +39,15 @@ class StoredLedger(Ledger):
         return run.continues_id or run.pk
 
 
-def load_attempts(entry_id: int, revision: int) -> Attempts:
+def load_attempts(entry_id: int, revision: int, tasks: list[int] | None = None) -> Attempts:
     """An entry's attempts as they stood at a revision, in counting order."""
+    if tasks == []:
+        return np.empty(0, ATTEMPT)
     runs = list(Run.objects.filter(entry_id=entry_id).values_list("pk", "upload_id", "size"))
     upload_of_run = {run: upload for run, upload, _ in runs}
     stored = Attempt.objects.filter(entry_id=entry_id).at(revision)
+    if tasks:
+        stored = stored.filter(task__in=tasks)
     query = stored.values_list("run", *COLUMNS[1:])
     batches = [np.empty(0, ATTEMPT)]
     for batch in _in_batches(query, sum(size for *_, size in runs)):

@@ -1,6 +1,7 @@
 """Publishes a staged artifact: attempts, totals, journal line and revision in one transaction."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -25,13 +26,13 @@ from runs.ledger.comparability import (
 )
 from runs.ledger.destination import destination_of
 from runs.ledger.falls import FallWatch
+from runs.ledger.growth import Growth, growth_of
 from runs.ledger.holdings import keys_at
 from runs.ledger.loading import StoredLedger
 from runs.ledger.prices import price_new_entries
-from runs.models import Entry, Upload
+from runs.models import Run, Upload
 from tasks.lineage import Lineage
 from tasks.lookup import check_open
-from tasks.models import SuiteVersion
 
 Action = journal.Action
 _SETTLED = (
@@ -66,10 +67,10 @@ def publish(
     revision = journal.next_revision(version.suite)
     counts, watch = AddedCounts(), FallWatch(version, revision, dry_run=dry_run)
     additions = find_additions(stage, destination_of(upload, stage), counts)
-    for group in _groups(_with_entries(additions, version, revision)):
+    for group in _groups(_with_entries(additions, upload, revision)):
         _write(group, upload, revision)
-        for addition, _ in group:
-            watch.look_at(addition)
+        for growth in group:
+            watch.look_at(growth.addition, growth.settled)
         progress(counts.total_added + counts.skipped, stage.size)
     if counts.changes_board and _is_unreviewed(upload, counts):
         raise NeedsReview
@@ -128,30 +129,32 @@ def _is_unreviewed(upload: Upload, counts: AddedCounts) -> bool:
     return since.filter(action__in=[Action.KEYS_CHANGED, Action.VERSION_MENDED]).exists()
 
 
-def _with_entries(
-    additions: Iterator[Addition], version: SuiteVersion, revision: int
-) -> Iterator[tuple[Addition, Entry]]:
+def _with_entries(additions: Iterator[Addition], upload: Upload, revision: int) -> Iterator[Growth]:
     """A profile gets an entry with its first attempt."""
+    version, rules = upload.version, upload.version.rules
+    is_last = not Run.objects.filter(upload__gte=upload.pk, entry__version=version).exists()
     entries = {entry.profile_id: entry for entry in version.entries.defer("totals")}
     limits = Limits.from_environment()
     for addition in additions:
         profile = addition.profile_id
-        if profile not in entries and addition.changes_board:
+        if profile in entries:
+            yield growth_of(entries[profile], addition, rules, is_last=is_last)
+        elif addition.changes_board:
             if len(entries) >= limits.profiles:
                 message = f"{version} would have more profiles than {limits.describe('profiles')}."
                 raise Refused(message, code=Code.PAST_LIMIT)
             entries[profile] = writer.create_entry(version, profile, revision)
-        if profile in entries:
-            yield addition, entries[profile]
+            yield Growth(entries[profile], addition)
 
 
-def _groups(additions: Iterator[tuple[Addition, Entry]]) -> Iterator[list[tuple[Addition, Entry]]]:
+def _groups(growths: Iterator[Growth]) -> Iterator[list[Growth]]:
     """As many profiles as memory should hold at once. Each list is emptied for the next."""
     group, size = [], 0
-    for addition, entry in additions:
-        group.append((addition, entry))
+    for growth in growths:
+        group.append(growth)
+        addition = growth.addition
         sent, known = addition.sifted.sent, addition.sifted.ledger.attempts
-        size += len(sent) + len(known) + len(addition.existing)
+        size += len(sent) + len(known) + len(addition.existing) + len(growth.settled)
         # Answers may be long, so memory holds only one profile's.
         if size >= MOST_WAITING or any(sent.answers) or any(known.answers):
             yield group
@@ -160,9 +163,10 @@ def _groups(additions: Iterator[tuple[Addition, Entry]]) -> Iterator[list[tuple[
     yield group
 
 
-def _write(group: list[tuple[Addition, Entry]], upload: Upload, revision: int) -> None:
-    changes = []
-    for addition, entry in group:
+def _write(group: list[Growth], upload: Upload, revision: int) -> None:
+    changes, rules = [], upload.version.rules
+    for growth in group:
+        entry, addition = growth.entry, growth.addition
         sifted, fresh, continued = addition.sifted, addition.fresh, {}
         fresh.attempts["upload"] = upload.pk
         if isinstance(ledger := sifted.ledger, StoredLedger):
@@ -180,5 +184,6 @@ def _write(group: list[tuple[Addition, Entry]], upload: Upload, revision: int) -
                 writer.NewRun(upload.pk, label, rows, hashes[label], continued.get(label))
                 for label, rows in fresh.rows_by_label().items()
             ]
-            changes.append((writer.create_runs(entry, fresh, runs, revision), addition.merged))
-    writer.insert_with_totals(changes, revision, upload.version.rules)
+            new = writer.create_runs(entry, fresh, runs, revision)
+            changes.append((new, partial(growth.totals, rules)))
+    writer.insert_with_totals(changes, revision)

@@ -61,7 +61,11 @@ def cells_of(entry: Entry, revision: int, rules: Rules) -> CellTotals:
 
 
 def pack_totals(attempts: Attempts, rules: Rules) -> bytes:
-    return LAYOUT + zstd.compress(total_cells(attempts, rules).tobytes(), 1)
+    return pack_cells(total_cells(attempts, rules))
+
+
+def pack_cells(cells: CellTotals) -> bytes:
+    return LAYOUT + zstd.compress(cells.tobytes(), 1)
 
 
 def _unpacked(packed: bytes) -> CellTotals:

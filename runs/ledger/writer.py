@@ -15,13 +15,12 @@ from django.db import connection
 from django.db.models import QuerySet
 from numpy.typing import NDArray
 
-from heldout.boards.totals import BATCH, COLUMNS, Attempts
+from heldout.boards.totals import BATCH, COLUMNS, CellTotals
 from heldout.ingest.ledger import AttemptBatch, Rows
 from heldout.stats.arrays import Mask
-from heldout.suites.manifest import Rules
 from runs.ledger.holdings import pack_holding
 from runs.ledger.loading import StoredLedger, load_attempts
-from runs.ledger.totals import pack_totals
+from runs.ledger.totals import pack_cells, pack_totals
 from runs.models import Attempt, Entry, Holding, Run
 from tasks.models import SuiteVersion
 
@@ -109,15 +108,15 @@ def insert_attempts(new: NewAttempts, revision: int) -> None:
 
 
 def insert_with_totals(
-    changes: Sequence[tuple[NewAttempts, Callable[[], Attempts]]], revision: int, rules: Rules
+    changes: Sequence[tuple[NewAttempts, Callable[[], CellTotals]]], revision: int
 ) -> None:
-    """Each function gives all of its entry's attempts. They are totalled during the insert."""
+    """Each function gives its entry's new totals. It is called during the insert."""
     entries = [new.entry for new, _ in changes]
     for entry in entries:
         _keep_earlier_totals(entry, revision)
     with _inserting([new for new, _ in changes], revision):
-        for entry, (_, all_attempts) in zip(entries, changes, strict=True):
-            entry.revision, entry.totals = revision, pack_totals(all_attempts(), rules)
+        for entry, (_, totals) in zip(entries, changes, strict=True):
+            entry.revision, entry.totals = revision, pack_cells(totals())
     for entry in entries:
         entry.save(update_fields=["revision", "totals"])
 

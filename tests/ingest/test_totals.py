@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heldout.boards.totals import ATTEMPT, in_counting_order, total_cells
+from heldout.boards.growing_totals import FEWEST_SETTLED, are_settled, grown
+from heldout.boards.totals import ATTEMPT, CELL, in_counting_order, total_cells
 from heldout.formats.records import Outcome
 from heldout.suites.manifest import ATTEMPT_RULES, Rules
 from runs.ledger.totals import cells_by_profile
@@ -76,6 +77,32 @@ def test_cells_follow_the_counting_rules(rows, rules):
             assert same(cell["most_turns"][index], [r["turns"] for r in kept if r["turns"]], max)
             floor = [value_of(row, rules) for row in kept_by(rule, own, harsh)]
             assert same(cell["floor"][index], floor, fmean)
+
+
+@pytest.mark.parametrize("metric", ["pass_rate", "score"])
+@pytest.mark.parametrize("ungraded", ["exclude", "fail"])
+@pytest.mark.parametrize("best_of", [3, FEWEST_SETTLED + 4])
+def test_totals_that_grow_night_by_night_equal_those_of_all_attempts(metric, ungraded, best_of):
+    rules = Rules(metric=metric, ungraded=ungraded, best_of=best_of)
+    chance, so_far, cells = np.random.default_rng(0), np.empty(0, ATTEMPT), np.empty(0, CELL)
+    for night in range(60):
+        new = np.zeros(8, ATTEMPT)
+        for name in (name for name in ATTEMPT.names if ATTEMPT[name].kind == "f"):
+            new[name] = chance.choice([np.nan, 0, 1, 2], len(new))
+        new["score"], new["cost_usd"] = new["score"] / 3, new["cost_usd"] / 7
+        new["upload"], new["position"] = night, range(len(new))
+        new["task"] = chance.integers(0, 3 + night // 15, len(new))
+        new["outcome"] = chance.choice(list(Outcome), len(new))
+        settled = cells[are_settled(cells, rules)]
+        read = np.concatenate([so_far[~np.isin(so_far["task"], settled["task"])], new])
+        cells = grown(settled, total_cells(in_counting_order(read), rules), rules)
+        so_far = np.concatenate([so_far, new])
+        whole = total_cells(in_counting_order(so_far), rules)
+        for name in CELL.names:
+            np.testing.assert_allclose(cells[name], whole[name], rtol=1e-13, err_msg=name)
+    assert len(settled) >= 3
+    if metric == "pass_rate":
+        np.testing.assert_array_equal(cells["value"], whole["value"])
 
 
 @pytest.mark.django_db

@@ -58,7 +58,7 @@ def test_a_failure_while_writing_stores_nothing_and_logs_no_private_text(
     def fail(*arguments):
         raise error
 
-    monkeypatch.setattr("runs.ledger.writer.pack_totals", fail)
+    monkeypatch.setattr("runs.ledger.writer.pack_cells", fail)
     upload = submit(trusted, ROWS)
     assert (upload.status, Attempt.objects.count()) == (status, 0)
     assert type(error).__name__ in caplog.text
