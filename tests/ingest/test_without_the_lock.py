@@ -23,8 +23,13 @@ PROSE = "The invoices for this customer were listed and added up, with care. " *
 
 
 def answers(tasks, repeats, profile="alpha"):
+    """No two are the same, since equal answers are graded once."""
     return [
-        {"profile": profile, "task": f"key-{n}", "answer": f"{PROSE}It is {n + repeat % 2}."}
+        {
+            "profile": profile,
+            "task": f"key-{n}",
+            "answer": f"{'So. ' * repeat}{PROSE}It is {n + repeat % 2}.",
+        }
         for n in range(tasks)
         for repeat in range(repeats)
     ]
