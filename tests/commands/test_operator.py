@@ -14,6 +14,7 @@ import pytest
 
 from heldout.cli import heldout
 from leaderboard.web.paths import RESOURCES
+from tests.pages.reading import html_of, texts
 
 EXAMPLE = RESOURCES / "examples" / "stripe-api-integration"
 SLUG = "stripe-api-integration"
@@ -133,6 +134,14 @@ def test_the_demo_leaves_the_owners_database_alone(site):
     assert httpx.get(f"{site.demo()}/boards/{SLUG}/", trust_env=False).is_success
     assert not (site.folder / "real.sqlite3").exists()
     assert not site.data.exists()
+
+
+@pytest.mark.slow
+def test_the_demo_leads_with_the_real_board_and_has_an_overview(site):
+    home = html_of(httpx.get(f"{site.demo()}/", trust_env=False))
+    assert texts(home, ".board-list h2")[0] == "Stripe API Integration"
+    assert len(home.css("#overview td.combined")) > 2
+    assert all("made-up" in suite for suite in texts(home, "#overview thead a"))
 
 
 @pytest.mark.slow
