@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import date
 from decimal import ROUND_HALF_UP, Context, Decimal
+from functools import lru_cache
 
 from heldout.stats import ALPHA
 
@@ -119,6 +120,7 @@ def day(when: date | None) -> str:
     return NOT_RECORDED if when is None else f"{when.day} {when:%b %Y}"
 
 
+@lru_cache(2**12)
 def _rounded(number: float, places: int) -> str:
     # Nine places first, so that a 60.5 which arithmetic left at 60.49999999999999 still rounds up.
     exact = Decimal(f"{number + 0.0:.9f}")

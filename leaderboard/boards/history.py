@@ -91,6 +91,8 @@ def load_history(slug: str, state: SuiteState, page: int) -> History:
 
 def later_corrections(board: Board, state: SuiteState) -> list[tuple[int, int]]:
     """The first corrections to the board since its revision, and their pages of the history."""
+    if board.revision == state.revision:
+        return []
     later = state.lines(board.slug).filter(revision__gt=board.revision)
     version = SuiteVersion.objects.get(suite__slug=board.slug, label=board.version)
     lines = version.journal.filter(

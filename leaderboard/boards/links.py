@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import replace
+from functools import lru_cache
 from urllib.parse import urlencode
 
 from django.conf import settings
@@ -16,7 +17,12 @@ STATIC_BUILD: ContextVar[Callable[[str], str] | None] = ContextVar("static_build
 
 def board_url(selection: Selection, route: str = "board", *path: str, **extra: str | int) -> str:
     query = urlencode({**selection.parameters(), **extra}, safe=",")
-    return reverse(route, args=[selection.slug, *path]) + (f"?{query}" if query else "")
+    return _path(route, selection.slug, *path) + (f"?{query}" if query else "")
+
+
+@lru_cache(2**12)
+def _path(route: str, *arguments: str) -> str:
+    return reverse(route, args=arguments)
 
 
 def absolute(path: str) -> str:

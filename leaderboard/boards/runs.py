@@ -29,7 +29,7 @@ def runs_of(
     """None if the profile has no attempt at the tasks in view."""
     version, revision, versions = resolve(selection, state)
     embargoed = bool(embargo_on(version, state.today, None if state.closed else versions))
-    tasks = load_tasks(version, revision)
+    tasks = tasks_at(version, revision, state)
     tasks = in_category(tasks, selection.category, open_categories(tasks, embargoed))
     found = _load(version, revision, state, profile_id, tasks)
     if not found:
@@ -58,6 +58,12 @@ def runs_of(
         paging=paging,
         runs=runs,
     )
+
+
+@cached(LRUCache(2), condition=Condition())
+def tasks_at(version: SuiteVersion, revision: int, state: SuiteState) -> Tasks:
+    """Kept, since every profile of a board has the same ones."""
+    return load_tasks(version, revision)
 
 
 def _load(

@@ -21,11 +21,14 @@ def build(folder: Path, url: str | None) -> None:
     from leaderboard.static_copy.crawling import Crawl
     from leaderboard.static_copy.folder import write_copy
 
-    crawl = Crawl(url or "")
+    crawl = Crawl(url or "", folder)
     files, size = write_copy(folder, crawl.files())
     if not crawl.boards:
         warn("No board is public. `heldout suite launch SLUG` makes one so.")
     if not url:
         warn("Without --url there is no sitemap, and link previews and the feed lack addresses.")
     written = f"{counted(crawl.boards, 'board')} as {counted(files, 'file')} ({size / 1e6:,.1f} MB)"
-    click.echo(f"Wrote {written}. Open {folder / 'index.html'}.")
+    same = f" {counted(crawl.unchanged_boards, 'board')} had not changed."
+    click.echo(
+        f"Wrote {written}.{same * bool(crawl.unchanged_boards)} Open {folder / 'index.html'}."
+    )

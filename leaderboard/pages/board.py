@@ -32,7 +32,7 @@ from leaderboard.pages.task_table import TablePage, breakdown
 from leaderboard.pictures.scatter_data import usage_charts
 from leaderboard.rendering.endpoints import ListedQuery, board_json, csv_download, endpoint
 from leaderboard.rendering.errors import public_page
-from leaderboard.rendering.layout import TABS, View, board_page
+from leaderboard.rendering.layout import TABS, View, board_page, is_abridged
 from leaderboard.rendering.menus import headings_of
 from leaderboard.rendering.ranking_table import Mark, Ranking
 from runs.suites.holders import outsiders_have_held
@@ -112,7 +112,7 @@ def _context(page: TablePage, view: View) -> dict[str, object]:
         "outsiders_have_held": outsiders_have_held(version),
         "carried": carried_by(board),
         "ranking": Ranking(board, board.rows, marks, can_tick, pair),
-        "headings": headings_of(selection),
+        "headings": {} if is_abridged(view) else headings_of(selection),
         "health": _health_section(board, selection),
         "chart": chart,
         "smallest_difference": smallest_difference_of(board),

@@ -17,15 +17,14 @@ from heldout.boards.notation import money_places
 from heldout.boards.values import Board
 from heldout.boards.wording import CAUSES
 from leaderboard.boards.build import board_in_view
-from leaderboard.boards.links import STATIC_BUILD, board_url
+from leaderboard.boards.links import board_url
 from leaderboard.boards.selection import Selection, asked_page
 from leaderboard.boards.tasks import attempts_at_task
 from leaderboard.rendering.endpoints import ListedQuery, PageNumber, board_json, endpoint
 from leaderboard.rendering.errors import public_page
-from leaderboard.rendering.layout import View, board_page, navigation, page_links
+from leaderboard.rendering.layout import View, board_page, navigation, page_links, rows_in_copy
 
 PROFILES_ON_A_PAGE = 25
-ATTEMPTS_IN_A_FILE = 1000
 MOST_SIBLINGS = 20
 # Those that no attempt on the page has get no column.
 COLUMNS = (
@@ -73,10 +72,9 @@ def _context(task_id: str, pages: dict[str, int], view: View) -> dict[str, objec
     def url(anchor: str, **changed: int) -> str:
         return f"{board_url(selection, 'task', task_id, **(pages | changed))}#{anchor}"
 
-    # A copy has a file for every page, so there a task has few and long ones.
-    in_copy = bool(STATIC_BUILD.get())
-    attempts_size = ATTEMPTS_IN_A_FILE if in_copy else ATTEMPTS_ON_A_PAGE
-    profiles_size = max(1, len(board.rows)) if in_copy else PROFILES_ON_A_PAGE
+    # A copy has one page for a task.
+    in_copy = rows_in_copy(view)
+    attempts_size, profiles_size = in_copy or ATTEMPTS_ON_A_PAGE, in_copy or PROFILES_ON_A_PAGE
     results = task_results(board, task_id, attempts_at_task, pages["page"], attempts_size)
     down = paging_of(len(board.rows), profiles_size, pages["profile_page"], "profile_page")
     lines = list(zip(board.rows, results.rows, strict=True))[down.shown]
@@ -94,7 +92,7 @@ def _context(task_id: str, pages: dict[str, int], view: View) -> dict[str, objec
         "ungraded": sum(cell.ungraded for cell in results.rows),
         "not_run": sum(cell.status == "not_run" for cell in results.rows),
         "attempts_url": board_url(selection, "task_attempts", task_id),
-        "lines": [] if in_copy and pages["page"] > 1 else lines,
+        "lines": lines,
         "attempts": [
             (profiles[each["profile"]], each, _in_words(each["reason"] or each["cause"] or ""))
             for each in attempts
@@ -106,6 +104,7 @@ def _context(task_id: str, pages: dict[str, int], view: View) -> dict[str, objec
         "attempt_links": page_links(
             "Attempts", results.paging, lambda page: url("attempts", page=page)
         ),
+        "all_attempts_url": board_url(selection, "api:attempts_csv"),
         "json_url": board_url(selection, "api:task", task_id),
     }
 

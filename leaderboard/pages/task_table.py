@@ -20,12 +20,19 @@ from heldout.boards.refusals import BadParameter, NotFound, listed
 from heldout.boards.values import Board, Cell, PublicTask, Row, cell_at
 from leaderboard.boards.build import board_in_view
 from leaderboard.boards.gate import admit
-from leaderboard.boards.links import board_url
+from leaderboard.boards.links import STATIC_BUILD, board_url
 from leaderboard.boards.selection import asked_page
 from leaderboard.exports import ExportTable, as_json, attempts_table, cells_table
 from leaderboard.rendering.endpoints import Endpoint, csv_download, download
 from leaderboard.rendering.errors import public_page
-from leaderboard.rendering.layout import PageLinks, View, board_page, page_links
+from leaderboard.rendering.layout import (
+    PageLinks,
+    View,
+    board_page,
+    is_abridged,
+    page_links,
+    rows_in_copy,
+)
 from leaderboard.rendering.menus import MOST_CHOICES, Menu, links_menu
 
 TASKS_A_PAGE = 25
@@ -55,9 +62,11 @@ class TablePage:
 
 class TaskTable(NamedTuple):
     columns: list[Row]
-    lines: list[tuple[PublicTask, str, list[tuple[Cell, str]]]]
+    lines: list[tuple[PublicTask, str, list[tuple[Cell, str | None]]]]
     pager: PageLinks | None
     menus: list[Menu]
+    # Where a copy has the columns that it leaves out here.
+    whole_url: str
     # Where no attempt captured a measure, the page says so once instead of in every cell.
     has_tokens: bool
     has_time: bool
@@ -147,19 +156,20 @@ def _table(view: View, page: TablePage, route: str) -> TaskTable | None:
         return board_url(selection, route, **page.parameters() | {name: number}) + "#tasks"
 
     tasks = paging_of(len(board.tasks), TASKS_A_PAGE, page.task_page, "task_page")
-    profiles = paging_of(len(board.rows), PROFILES_A_PAGE, page.profile_page, "profile_page")
+    profiles = paging_of(_columns(view), PROFILES_A_PAGE, page.profile_page, "profile_page")
     if (cells := board.cells) is None or not board.rows:
         return None
     places = range(len(board.rows))[profiles.shown]
     order = hardest_first(board).tolist() if page.order else range(len(board.tasks))
+    is_live = not STATIC_BUILD.get()
     shown = cells.pick(places).matrices(order[tasks.shown])
 
-    def line(column: int, place: int) -> tuple[PublicTask, str, list[tuple[Cell, str]]]:
+    def line(column: int, place: int) -> tuple[PublicTask, str, list[tuple[Cell, str | None]]]:
         task = board.tasks[place]
         # Where the owner finds a cell's attempts. Anyone else is sent on to the task's page.
         start = board_url(selection, "task_attempts", task.id, profile="")
         own = [
-            (cell_at(shown, n, column), start + board.rows[row].profile.id)
+            (cell_at(shown, n, column), start + board.rows[row].profile.id if is_live else None)
             for n, row in enumerate(places)
         ]
         return task, board_url(selection, "task", task.id), own
@@ -183,9 +193,14 @@ def _table(view: View, page: TablePage, route: str) -> TaskTable | None:
         lines=[line(*each) for each in enumerate(order[tasks.shown])],
         pager=page_links("Tasks", tasks, partial(address, "task_page")),
         menus=[menu for menu in menus if menu],
+        whole_url=board_url(replace(selection, category=None), "tasks") * is_abridged(view),
         has_tokens=any(row.tokens.captured for row in board.rows),
         has_time=any(row.wall_seconds.captured for row in board.rows),
     )
+
+
+def _columns(view: View) -> int:
+    return (is_abridged(view) and rows_in_copy(view)) or len(view.board.rows)
 
 
 def _page_menu(
@@ -207,6 +222,7 @@ def _heatmap(view: View) -> Heatmap:
     across = _page_spans(len(board.tasks), TASKS_A_PAGE, MOST_ACROSS)
     down = _page_spans(len(board.rows), PROFILES_A_PAGE, MOST_DOWN)
     start = escape(board_url(selection, "tasks", order="hardest"))
+    columns = _columns(view)
     # Keyboard users follow the link below the heatmap instead.
     rows = "".join(
         f'<div style="flex:{height}">'
@@ -214,6 +230,7 @@ def _heatmap(view: View) -> Heatmap:
             f'<a href="{start}&amp;task_page={x}&amp;profile_page={y}" style="flex:{width}" '
             'rel="nofollow" tabindex="-1"></a>'
             for x, width in across
+            if (y - 1) * PROFILES_A_PAGE < columns
         )
         + "</div>"
         for y, height in down

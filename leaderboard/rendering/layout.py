@@ -15,7 +15,7 @@ from leaderboard.boards.build import board_in_view, cached_summary, last_with_re
 from leaderboard.boards.excerpt import Excerpt
 from leaderboard.boards.gate import admit
 from leaderboard.boards.history import later_corrections
-from leaderboard.boards.links import absolute, board_url
+from leaderboard.boards.links import STATIC_BUILD, absolute, board_url
 from leaderboard.boards.selection import Selection, SuiteState
 from leaderboard.pictures.colours import colours
 from leaderboard.rendering.menus import Address, menus_of, unfiltered, version_url
@@ -33,6 +33,8 @@ TABS = {
     "history": "History",
     "share": "Share",
 }
+# A copy has a file for every page, so what it shows more than once has to end somewhere.
+CELLS_REPEATED, FEWEST_REPEATED = 12_000, 24
 
 
 class View(NamedTuple):
@@ -105,6 +107,20 @@ def live_selection(board: Board, selection: Selection) -> Selection:
     return replace(selection, version=None if is_default else board.version, revision=None)
 
 
+def rows_in_copy(view: View) -> int | None:
+    """How many leading rows a copy has on a task's page, and in a category's table of tasks."""
+    if not STATIC_BUILD.get():
+        return None
+    tasks = board_in_view(replace(view.selection, category=None), view.state).tasks
+    return max(FEWEST_REPEATED, CELLS_REPEATED // max(1, len(tasks)))
+
+
+def is_abridged(view: View) -> bool:
+    """Whether this is a category of a large board in a copy, which has few of its views."""
+    most = rows_in_copy(view) if view.selection.category else None
+    return most is not None and most < len(view.board.rows)
+
+
 def page_links(noun: str, paging: Paging, url: Callable[[int], str]) -> PageLinks | None:
     if paging.pages == 1:
         return None
@@ -133,7 +149,11 @@ def navigation(
 
     return {
         "tabs": _tabs(board, selection, _tab_of(route)),
-        "menus": menus_of(board, selection, from_start, route, _tab_of(route)),
+        "menus": [
+            menu
+            for menu in menus_of(board, selection, from_start, route, _tab_of(route))
+            if not (menu.name == "Sort" and is_abridged(view))
+        ],
         "unfiltered_url": selection.listing.filters and from_start(unfiltered(selection)),
     }
 

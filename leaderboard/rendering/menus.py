@@ -61,8 +61,8 @@ def menus_of(
     """The board's menus, without any that has only one choice."""
     whole, listing = board.whole, selection.listing
     versions = {it: version_url(selection, it, tab) for it in whole.versions[-MOST_CHOICES:]}
-    # A copy would otherwise hold each of its pairs once for every category.
-    kept = replace(selection, a=None, b=None) if STATIC_BUILD.get() else selection
+    # A copy would otherwise hold each of its pairs and orders once for every category.
+    kept = Selection(selection.slug, selection.version) if STATIC_BUILD.get() else selection
     categories = {"All": address(replace(kept, category=None))} | {
         name + " " * (name == "All"): address(replace(kept, category=name))
         for name in whole.categories[:MOST_CHOICES]

@@ -20,7 +20,7 @@ from django.utils.cache import get_conditional_response
 from leaderboard.boards.build import cached_summary, shared_board
 from leaderboard.boards.falls import standing_fall
 from leaderboard.boards.links import STATIC_BUILD
-from leaderboard.boards.runs import runs_of
+from leaderboard.boards.runs import runs_of, tasks_at
 from leaderboard.web.middleware import gzip_is_in
 from leaderboard.web.turns import turn
 
@@ -77,6 +77,7 @@ def clear() -> None:
     shared_board.cache_clear()
     cached_summary.cache_clear()
     runs_of.cache_clear()
+    tasks_at.cache_clear()
     standing_fall.cache_clear()
 
 

@@ -5,11 +5,12 @@ boards' own: a link to any other view loses the extra choices, or else is taken 
 """
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from django.conf import settings
-from django.urls import Resolver404, resolve, reverse
+from django.urls import Resolver404, ResolverMatch, resolve, reverse
 
 from leaderboard.api import TABLE_VIEWS
 from leaderboard.exports import tag_of
@@ -22,7 +23,7 @@ KEPT: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(["api:boards", "api:overview"], ()),
     "board": (*_VIEW, "sort"),
     "tasks": (*_VIEW, "order", "task_page", "profile_page"),
-    "task": ("version", "page"),
+    "task": ("version",),
     "compare": (*_VIEW, "a", "b"),
     "categories": (*_VIEW, "category_page", "profile_page"),
     "api:runs": ("version",),
@@ -31,7 +32,8 @@ KEPT: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(["feed", "badge"], ()),
     **dict.fromkeys(["tradeoffs", "reliability", "outcomes", "progress", "share", *FILES], _VIEW),
     **dict.fromkeys(["api:board", "api:effects", "api:ranking_csv"], _VIEW),
-    **{f"api:{it}_{kind}": _VIEW for it in ("cells", "attempts") for kind in ("csv", "json")},
+    # As JSON, the same rows take five times the space.
+    **dict.fromkeys(["api:cells_csv", "api:attempts_csv"], ("version",)),
     **{f"api:{view.name}{kind}": _VIEW for view in TABLE_VIEWS for kind in ("", "_csv")},
 }
 # Without one of these, a link would lead to other figures than it promises.
@@ -80,7 +82,12 @@ class Address(NamedTuple):
 
     @property
     def _is_download(self) -> bool:
-        return resolve(self.path).view_name.endswith(("_csv", "_json"))
+        return route_of(self.path).view_name.endswith(("_csv", "_json"))
+
+
+@lru_cache(2**14)
+def route_of(path: str) -> ResolverMatch:
+    return resolve(unquote(path))
 
 
 def anchor_in_copy(url: str) -> str:
@@ -96,7 +103,7 @@ def address_in_copy(url: str, newest: dict[str, str]) -> Address | None:
     if parts.path.startswith(settings.STATIC_URL):
         return Address(parts.path)
     try:
-        found = resolve(unquote(parts.path))
+        found = route_of(parts.path)
     except Resolver404:
         return None
     path, route, given = parts.path, found.view_name, dict(parse_qsl(parts.query))
@@ -104,6 +111,9 @@ def address_in_copy(url: str, newest: dict[str, str]) -> Address | None:
     if route == "task_attempts":
         path, route = reverse("task", kwargs=found.kwargs), "task"
     if route not in KEPT or given.keys() & ESSENTIAL or (slug and slug not in newest):
+        return None
+    # A cell names its category, so the whole file will do. An attempt does not.
+    if route == "api:attempts_csv" and "category" in given:
         return None
     usual = {("version", newest.get(slug or "")), ("sort", "rank")}
     kept = [(name, given[name]) for name in KEPT[route] if name in given]

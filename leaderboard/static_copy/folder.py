@@ -11,6 +11,8 @@ from heldout.faults import Refused
 
 # Names the files of the last build, so that a board that has turned private leaves the folder.
 RECORD = ".heldout-build"
+# Says what those files were made from.
+PARTS = ".heldout-parts"
 # Without it, GitHub Pages would put the files through Jekyll.
 NO_JEKYLL = ".nojekyll"
 
@@ -20,7 +22,8 @@ class Written(NamedTuple):
     size: int
 
 
-def write_copy(folder: Path, files: Iterable[tuple[str, bytes]]) -> Written:
+def write_copy(folder: Path, files: Iterable[tuple[str, bytes | None]]) -> Written:
+    """A file with no content stays as the last build left it. `PARTS` should come last."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for stale in folder.glob(f"{RECORD}-*"):
@@ -28,8 +31,11 @@ def write_copy(folder: Path, files: Iterable[tuple[str, bytes]]) -> Written:
         with tempfile.TemporaryDirectory(prefix=f"{RECORD}-", dir=folder) as draft:
             sizes = {}
             for name, content in files:
-                (path := Path(draft, name)).parent.mkdir(parents=True, exist_ok=True)
-                sizes[name] = path.write_bytes(content)
+                if content is None:
+                    sizes[name] = (folder / name).stat().st_size
+                else:
+                    (path := Path(draft, name)).parent.mkdir(parents=True, exist_ok=True)
+                    sizes[name] = path.write_bytes(content)
             _replace(folder, Path(draft), list(sizes))
     except OSError as error:
         raise Refused(f"{folder} cannot be written: {error.strerror}.") from None
@@ -47,13 +53,15 @@ def _replace(folder: Path, draft: Path, names: list[str]) -> None:
             raise Refused(f"{folder / name} is in the way, and is not from an earlier build.")
     # First, so that an interrupted move leaves no file that the next build would not know.
     record.write_text("\n".join(sorted({*earlier, *names})), "utf-8")
+    (folder / PARTS).unlink(missing_ok=True)
     for name in earlier.difference(names):
         (folder / name).unlink(missing_ok=True)
         with suppress(OSError):
             for parent in Path(name).parents[:-1]:
                 (folder / parent).rmdir()
     for name in names:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (draft / name).replace(folder / name)
+        if (draft / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).replace(folder / name)
     record.write_text("\n".join(sorted(names)), "utf-8")
     (folder / NO_JEKYLL).touch()

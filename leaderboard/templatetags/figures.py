@@ -67,7 +67,7 @@ def result_cells(
 
 @register.simple_tag
 def task_cells(
-    cells: list[tuple[Cell, str]], rules: PublicRules, tokens: bool, time: bool
+    cells: list[tuple[Cell, str | None]], rules: PublicRules, tokens: bool, time: bool
 ) -> SafeString:
     """One line of the per-task table. A measure that the whole board lacks is not mentioned."""
     return SafeString("\n".join(_task_cell(*each, rules, tokens, time) for each in cells))
@@ -122,7 +122,7 @@ def _measure(name: str, content: str, notes: list[str]) -> str:
     return f'<td class="number measure {name}">{content}{_small(notes)}</td>'
 
 
-def _task_cell(cell: Cell, url: str, rules: PublicRules, tokens: bool, time: bool) -> str:
+def _task_cell(cell: Cell, url: str | None, rules: PublicRules, tokens: bool, time: bool) -> str:
     penalty = ["counts as failed"] if cell.n or rules.missing == "fail" else []
     if not cell.attempts:
         return f'<td class="unknown">not run{_small(penalty, PAUSE)}</td>'
@@ -141,7 +141,7 @@ def _task_cell(cell: Cell, url: str, rules: PublicRules, tokens: bool, time: boo
             _captured("time", cell.wall_seconds, notation.seconds(cell.wall_seconds.per_attempt))
         )
     # The row's heading leads to the same place for a visitor, so the keyboard skips these.
-    link = f'<a href="{escape(url)}" rel="nofollow" tabindex="-1">{result}</a>'
+    link = f'<a href="{escape(url)}" rel="nofollow" tabindex="-1">{result}</a>' if url else result
     return f'<td class="{style}">{link}{_small(notes, PAUSE)}</td>'
 
 

@@ -1,18 +1,22 @@
 """`heldout build`."""
 
 import json
+from datetime import timedelta
 from urllib.parse import unquote, urlsplit
 
 import pytest
+from django.utils import timezone
 from playwright.sync_api import expect
 from selectolax.lexbor import LexborHTMLParser
 
 from heldout.faults import Refused
 from leaderboard.cli.example_boards import load_examples
+from leaderboard.rendering import layout
 from leaderboard.static_copy.crawling import Crawl
 from leaderboard.static_copy.folder import write_copy
 from runs.access.visibility import set_visibility
 from runs.corrections.terms import change_embargo
+from tasks.models import SuiteVersion
 from tests.factories import make_suite, outcomes, publish
 from tests.fixtures.files import serving
 from tests.pages.reading import texts
@@ -25,7 +29,7 @@ BASE = "https://example.org/evals"
 
 
 def build(folder, url=BASE):
-    write_copy(folder, Crawl(url).files())
+    write_copy(folder, Crawl(url, folder).files())
     return {
         path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()
     }
@@ -178,3 +182,71 @@ def test_it_overwrites_no_file_of_somebody_elses(db, tmp_path):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [
         ("index.html", "Mine")
     ]
+
+
+def contents(folder):
+    return {name: path.read_bytes() for name, path in build(folder).items()}
+
+
+def rewritten(folder, change):
+    """The files that a rebuild writes after the change. It must end as a first build would."""
+    before = {name: path.stat().st_ino for name, path in build(folder / "kept").items()}
+    change()
+    after = {name: path.stat().st_ino for name, path in build(folder / "kept").items()}
+    assert contents(folder / "kept") == contents(folder / "fresh")
+    return {name for name in after if before.get(name) != after[name]}
+
+
+@pytest.fixture
+def two_boards():
+    for slug in ("still", "moving"):
+        make_suite(slug)
+        publish(outcomes(f"on-{slug}", "PPF") + outcomes("on-both", "PFF"), slug)
+
+
+def test_a_rebuild_redoes_only_the_board_that_changed(two_boards, tmp_path):
+    written = rewritten(tmp_path, lambda: publish(outcomes("late", "PPP"), "moving"))
+    wanted = ["", "boards/moving/", "profiles/late/", "profiles/on-both/", "profiles/on-moving/"]
+    assert {f"{each}index.html" for each in wanted} <= written
+    assert [name for name in written if "still" in name and "on-both" not in name] == []
+
+
+def test_a_new_day_changes_only_a_board_whose_embargo_it_ends(two_boards, tmp_path, monkeypatch):
+    later = timezone.now() + timedelta(days=3)
+    version = SuiteVersion.objects.get(suite__slug="moving")
+    change_embargo(version, later.date() - timedelta(days=1), None, "No tuning.")
+    written = rewritten(tmp_path, lambda: monkeypatch.setattr(timezone, "now", lambda: later))
+    assert "boards/moving/tasks/01/index.html" in written
+    assert "boards/still/index.html" not in written
+
+
+def test_a_rebuild_sees_a_new_site_name(two_boards, tmp_path, settings):
+    written = rewritten(tmp_path, lambda: setattr(settings, "SITE_NAME", "Plums"))
+    assert "boards/still/index.html" in written
+
+
+@pytest.mark.parametrize("name", ["boards/still/tasks/01/index.html", ".heldout-parts"])
+def test_a_rebuild_repairs_a_damaged_file(two_boards, tmp_path, name):
+    assert name in rewritten(tmp_path, lambda: (tmp_path / "kept" / name).write_text("{"))
+
+
+@pytest.mark.slow
+def test_a_large_copy_has_every_cell_and_says_where(tmp_path, monkeypatch):
+    monkeypatch.setattr(layout, "CELLS_REPEATED", 0)
+    tasks = [{"key": f"key-{n}", "id": f"{n:02}", "category": "ab"[n % 2]} for n in (1, 2, 3, 4)]
+    make_suite(tasks=tasks)
+    publish([row for n in range(30) for row in outcomes(f"plum-{n}", "PFPF")])
+    files = build(tmp_path)
+    assert_nothing_is_dead(tmp_path)
+    pages = {n: LexborHTMLParser(p.read_text()) for n, p in files.items() if n.endswith(".html")}
+    task = pages["boards/demo/tasks/01/index.html"]
+    assert len(task.css(".task-cells tbody tr")) == 24
+    assert "These are the leading 24 of 30. The table of tasks has them all." in task.text()
+
+    def columns(is_abridged):
+        tables = [page for name, page in pages.items() if "/tasks/index" in name]
+        chosen = [it for it in tables if ("the whole table has all" in it.text()) == is_abridged]
+        return {name for page in chosen for name in texts(page, ".matrix thead .model")}
+
+    assert (len(columns(False)), len(columns(True))) == (30, 24)
+    assert len(files["api/v1/boards/demo/attempts.csv"].read_text().splitlines()) == 1 + 30 * 4

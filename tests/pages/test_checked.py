@@ -95,9 +95,9 @@ def test_a_suite_can_rank_only_checked_rows(client):
     assert ranks(client)["claimed"] == 1
 
 
-def test_the_static_copy_follows_the_rule():
+def test_the_static_copy_follows_the_rule(tmp_path):
     fill_board(rules=RULE)
-    files = dict(Crawl("https://example.org").files())
+    files = dict(Crawl("https://example.org", tmp_path).files())
     page = LexborHTMLParser(files["boards/demo/index.html"])
     assert texts(page, "#ranking h3") == ["Self-reported"]
     assert not page.css("#results-menu")

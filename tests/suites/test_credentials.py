@@ -202,7 +202,7 @@ def test_what_was_stored_earlier_is_masked_everywhere_and_named_by_verify(db, cl
     sam = make_user("sam", "demo")
     wish = sam.profile_requests.create(spec={"id": "c", "model": KEY, "settings": settings})
 
-    write_copy(tmp_path, Crawl("https://example.org").files())
+    write_copy(tmp_path, Crawl("https://example.org", tmp_path).files())
     public = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     pair = {"a": "alpha", "b": "beta"}
     for path in ("/boards/demo/compare/", "/api/v1/boards/demo/compare"):
