@@ -200,7 +200,9 @@ def _table(view: View, page: TablePage, route: str) -> TaskTable | None:
 
 
 def _columns(view: View) -> int:
-    return (is_abridged(view) and rows_in_copy(view)) or len(view.board.rows)
+    most = (is_abridged(view) and rows_in_copy(view)) or 0
+    # Whole pages only.
+    return most - most % PROFILES_A_PAGE or len(view.board.rows)
 
 
 def _page_menu(

@@ -34,7 +34,7 @@ TABS = {
     "share": "Share",
 }
 # A copy has a file for every page, so what it shows more than once has to end somewhere.
-CELLS_REPEATED, FEWEST_REPEATED = 12_000, 24
+CELLS_REPEATED, FEWEST_REPEATED = 12_500, 25
 
 
 class View(NamedTuple):
@@ -111,8 +111,13 @@ def rows_in_copy(view: View) -> int | None:
     """How many leading rows a copy has on a task's page, and in a category's table of tasks."""
     if not STATIC_BUILD.get():
         return None
-    tasks = board_in_view(replace(view.selection, category=None), view.state).tasks
-    return max(FEWEST_REPEATED, CELLS_REPEATED // max(1, len(tasks)))
+    whole = board_in_view(replace(view.selection, category=None), view.state)
+    return most_repeated(len(whole.tasks))
+
+
+def most_repeated(tasks: int) -> int:
+    """A board with more rows than this is a large one, to a copy."""
+    return max(FEWEST_REPEATED, CELLS_REPEATED // max(1, tasks))
 
 
 def is_abridged(view: View) -> bool:

@@ -17,6 +17,7 @@ from leaderboard.exports import tag_of
 from leaderboard.pages.picture_files import FILES
 
 _VIEW = ("version", "category")
+_DOWNLOADS = [f"api:{it}_{kind}" for it in ("cells", "attempts") for kind in ("csv", "json")]
 # By route: the parameters that are kept.
 KEPT: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(["home", "methodology", "profile", "logo", "plotly", "sitemap"], ()),
@@ -32,8 +33,7 @@ KEPT: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(["feed", "badge"], ()),
     **dict.fromkeys(["tradeoffs", "reliability", "outcomes", "progress", "share", *FILES], _VIEW),
     **dict.fromkeys(["api:board", "api:effects", "api:ranking_csv"], _VIEW),
-    # As JSON, the same rows take five times the space.
-    **dict.fromkeys(["api:cells_csv", "api:attempts_csv"], ("version",)),
+    **dict.fromkeys(_DOWNLOADS, _VIEW),
     **{f"api:{view.name}{kind}": _VIEW for view in TABLE_VIEWS for kind in ("", "_csv")},
 }
 # Without one of these, a link would lead to other figures than it promises.
@@ -97,8 +97,8 @@ def anchor_in_copy(url: str) -> str:
     return "#in-category" if _TASK_IN_CATEGORY.match(url) else ""
 
 
-def address_in_copy(url: str, newest: dict[str, str]) -> Address | None:
-    """`newest` has the label of each listed suite's default version."""
+def address_in_copy(url: str, newest: dict[str, str], large: set[str]) -> Address | None:
+    """`newest` has the label of each listed suite's default version. `large` has slugs."""
     parts = urlsplit(url)
     if parts.path.startswith(settings.STATIC_URL):
         return Address(parts.path)
@@ -112,9 +112,11 @@ def address_in_copy(url: str, newest: dict[str, str]) -> Address | None:
         path, route = reverse("task", kwargs=found.kwargs), "task"
     if route not in KEPT or given.keys() & ESSENTIAL or (slug and slug not in newest):
         return None
-    # A cell names its category, so the whole file will do. An attempt does not.
-    if route == "api:attempts_csv" and "category" in given:
-        return None
+    if slug in large and route in _DOWNLOADS:
+        # JSON takes five times the space. A cell names its category, and an attempt does not.
+        if route.endswith("json") or ("attempts" in route and "category" in given):
+            return None
+        given.pop("category", None)
     usual = {("version", newest.get(slug or "")), ("sort", "rank")}
     kept = [(name, given[name]) for name in KEPT[route] if name in given]
     kept = [it for it in kept if it not in usual and not (it[0].endswith("page") and it[1] == "1")]

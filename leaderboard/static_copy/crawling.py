@@ -19,6 +19,7 @@ from heldout.faults import Refused, Unavailable
 from leaderboard.boards.build import summaries_of
 from leaderboard.boards.gate import listed_states
 from leaderboard.boards.links import STATIC_BUILD
+from leaderboard.rendering.layout import most_repeated
 from leaderboard.static_copy.addresses import Address, address_in_copy, anchor_in_copy
 from leaderboard.static_copy.folder import PARTS
 from leaderboard.static_copy.parts import Part, Stamps, as_file, part_of, parts_in
@@ -40,7 +41,8 @@ class Crawl:
             raise Unavailable(f"The board {broken[0]} cannot be built.")
         self.boards = len(boards)
         newest = {board.slug: board.versions[-1] for board in boards}
-        self._address = lru_cache(2**16)(partial(address_in_copy, newest=newest))
+        large = {board.slug for board in boards if len(board.rows) > most_repeated(board.tasks)}
+        self._address = lru_cache(2**16)(partial(address_in_copy, newest=newest, large=large))
         self._files: dict[Address, str] = {}
         self._waiting: list[Address] = []
         self._part_of = cache(part_of)

@@ -1,6 +1,7 @@
 """`heldout build`."""
 
 import json
+import re
 from datetime import timedelta
 from urllib.parse import unquote, urlsplit
 
@@ -123,6 +124,7 @@ def test_pages_do_not_multiply(tmp_path):
     shown = LexborHTMLParser(task.read_text())
     assert len(shown.css(".task-cells tbody tr")) == 30
     assert len(shown.css(".task-attempts tbody tr")) == 60
+    assert sum(name.startswith("api/v1/boards/demo/attempts") for name in files) == 3 * 2
     # The leader against each other row, and for each category only the pairs that it shows.
     assert 30 <= sum(name.startswith("boards/demo/compare/") for name in files) <= 30 + 2 * 12
 
@@ -240,8 +242,8 @@ def test_a_large_copy_has_every_cell_and_says_where(tmp_path, monkeypatch):
     assert_nothing_is_dead(tmp_path)
     pages = {n: LexborHTMLParser(p.read_text()) for n, p in files.items() if n.endswith(".html")}
     task = pages["boards/demo/tasks/01/index.html"]
-    assert len(task.css(".task-cells tbody tr")) == 24
-    assert "These are the leading 24 of 30. The table of tasks has them all." in task.text()
+    assert len(task.css(".task-cells tbody tr")) == 25
+    assert "These are the leading 25 of 30. The table of tasks has them all." in task.text()
 
     def columns(is_abridged):
         tables = [page for name, page in pages.items() if "/tasks/index" in name]
@@ -250,3 +252,5 @@ def test_a_large_copy_has_every_cell_and_says_where(tmp_path, monkeypatch):
 
     assert (len(columns(False)), len(columns(True))) == (30, 24)
     assert len(files["api/v1/boards/demo/attempts.csv"].read_text().splitlines()) == 1 + 30 * 4
+    downloads = [name for name in files if re.match(r"api/.*/(cells|attempts)", name)]
+    assert sorted(downloads) == [f"api/v1/boards/demo/{it}.csv" for it in ("attempts", "cells")]
