@@ -71,6 +71,11 @@ class TaskTable(NamedTuple):
     has_tokens: bool
     has_time: bool
 
+    @property
+    def is_packed(self) -> bool:
+        """So many columns fit a wide page only in smaller type."""
+        return len(self.columns) > 8
+
 
 class Heatmap(NamedTuple):
     picture_url: str

@@ -67,10 +67,15 @@ def result_cells(
 
 @register.simple_tag
 def task_cells(
-    cells: list[tuple[Cell, str | None]], rules: PublicRules, tokens: bool, time: bool
+    cells: list[tuple[Cell, str | None]],
+    rules: PublicRules,
+    tokens: bool,
+    time: bool,
+    is_packed: bool,
 ) -> SafeString:
     """One line of the per-task table. A measure that the whole board lacks is not mentioned."""
-    return SafeString("\n".join(_task_cell(*each, rules, tokens, time) for each in cells))
+    unit = ("tok" if is_packed else "tokens") * tokens
+    return SafeString("\n".join(_task_cell(*each, rules, unit, time) for each in cells))
 
 
 def _ranking_row(row: Row, ranking: Ranking, says_source: bool) -> str:
@@ -122,7 +127,7 @@ def _measure(name: str, content: str, notes: list[str]) -> str:
     return f'<td class="number measure {name}">{content}{_small(notes)}</td>'
 
 
-def _task_cell(cell: Cell, url: str | None, rules: PublicRules, tokens: bool, time: bool) -> str:
+def _task_cell(cell: Cell, url: str | None, rules: PublicRules, token_unit: str, time: bool) -> str:
     penalty = ["counts as failed"] if cell.n or rules.missing == "fail" else []
     if not cell.attempts:
         return f'<td class="unknown">not run{_small(penalty, PAUSE)}</td>'
@@ -132,10 +137,9 @@ def _task_cell(cell: Cell, url: str | None, rules: PublicRules, tokens: bool, ti
         notes = [f"{notation.count(cell.ungraded)} ungraded"] if cell.ungraded else []
     else:
         style, result, notes = "unknown", "ungraded", penalty
-    if tokens:
-        notes.append(
-            _captured("tokens", cell.tokens, f"{notation.count(cell.tokens.total)} tokens")
-        )
+    if token_unit:
+        amount = f"{notation.count(cell.tokens.total)} {token_unit}"
+        notes.append(_captured("tokens", cell.tokens, amount))
     if time:
         notes.append(
             _captured("time", cell.wall_seconds, notation.seconds(cell.wall_seconds.per_attempt))

@@ -17,6 +17,8 @@ def test_a_manifest_is_imported_from_a_file_or_pasted(owner):
     assert "created, with 1 task" in text(act(owner, SuiteVersion, "import", file=file))
     assert "unchanged" in text(act(owner, SuiteVersion, "import", text=MANIFEST))
     assert JournalLine.objects.get(suite__slug="new").actor.username == "admin"
+    retitled = MANIFEST.replace('"New"', '"Newer"')
+    assert "updated, with 1 task" in text(act(owner, SuiteVersion, "import", text=retitled))
 
 
 @pytest.mark.parametrize(

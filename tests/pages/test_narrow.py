@@ -23,6 +23,12 @@ def test_a_phone_shows_rows_their_headings_and_share_at_once(site_page, example)
             expect(table.locator("thead").get_by_text(heading)).to_be_in_viewport(ratio=1)
 
 
+def test_share_is_in_sight_on_a_tablet(site_page, example):
+    page = site_page(viewport={"width": 660, "height": 900})
+    page.goto(HELPDESK)
+    expect(page.locator(".tabs").get_by_role("link", name="Share")).to_be_in_viewport(ratio=1)
+
+
 def test_a_phones_last_menu_opens_in_full(site_page, example):
     page = site_page(viewport=PHONE)
     page.goto(HELPDESK)

@@ -111,7 +111,7 @@ def test_a_pair_too_close_to_settle_is_given_no_number_of_tasks(client):
     assert client.get(f"{API}/plan", pair).json()["tasks_needed"] > 100_000
     [plan] = texts(html_of(client.get(f"{PAGE}compare/", pair)), "#plan")
     assert "Too close to settle." in plan
-    assert not re.search(r"\d,\d{3}", plan)
+    assert not re.search(r"\d,\d{3}|may help", plan)
 
 
 def test_changes_and_senders_are_put_in_a_readers_words(client):
