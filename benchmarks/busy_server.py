@@ -28,25 +28,30 @@ PATIENCE_SECONDS = 600
 
 
 def waiting(folder: Path, nights: int) -> Iterator[Figure]:
+    publish(folder, "other", [{"profile": "made-up-0", "task": "a", "outcome": "passed"}])
+    for profiles in (200, 1000):
+        yield from _waiting_for_a_board(folder, profiles)
+
+
+def _waiting_for_a_board(folder: Path, profiles: int) -> Iterator[Figure]:
     from heldout.formats.options import Options
     from runs.uploads.direct import ingest_file
 
-    made_up.write_attempts(file := folder / "wide.jsonl", 200, 1)
-    ingest_file(file, "wide", Options(), create=True)
-    publish(folder, "other", [{"profile": "made-up-0", "task": "a", "outcome": "passed"}])
+    made_up.write_attempts(file := folder / "wide.jsonl", profiles, 1)
+    ingest_file(file, slug := f"wide-{profiles}", Options(), create=True)
     with _site() as url, _visitor(url) as visitor, ThreadPoolExecutor(1) as pool:
         cached = partial(_get, visitor, "/boards/other/")
         idle = median(seconds(cached) for _ in range(50))
         crowd = [http.client.HTTPConnection(urlsplit(url).netloc) for _ in range(CROWD)]
         start = time.perf_counter()
         for each in crowd:
-            each.request("GET", "/boards/wide/tasks/", headers={"Accept-Encoding": "gzip"})
+            each.request("GET", f"/boards/{slug}/", headers={"Accept-Encoding": "gzip"})
         answered = pool.submit(lambda: {each.getresponse().status for each in crowd})
         times = _timed_while(cached, lambda: not answered.done(), pause=0.01)
         build = time.perf_counter() - start
         if answered.result() != {200}:
             raise SystemExit(f"The crowd got {answered.result()}.")
-    work = f"A cached page while {CROWD} wait"
+    work = f"A cached page while {CROWD} wait for a board of {profiles:,}"
     yield Figure(f"{work}, slowest; their page's build", 1000 * max(times), 1000 * build, "ms", 0.1)
     yield Figure(f"{work}, median; idle", 1000 * median(times), 1000 * idle, "ms", None)
 
