@@ -59,8 +59,13 @@ def nightly(folder: Path, nights: int) -> Iterator[Figure]:
     def labelled(slug: str, night: int) -> float:
         return publish(folder, slug, rows_of(night, ids=False), f"night-{night}")
 
+    def with_a_column(slug: str, night: int) -> float:
+        rows = rows_of(night, ids=False)
+        return publish(folder, slug, [row | {"run": f"night-{night}"} for row in rows])
+
     yield _late_against_third("with IDs", "ids", nights, with_ids)
     yield _late_against_third("with --run", "run", nights, labelled)
+    yield _late_against_third("with a column `run`", "column", nights, with_a_column)
 
 
 def nightly_bare(folder: Path, nights: int) -> Iterator[Figure]:

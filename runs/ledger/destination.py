@@ -3,22 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 import numpy as np
 from django.db.models import BooleanField, ExpressionWrapper, Q
 
 from heldout.boards.totals import Attempts
-from heldout.formats.run_labels import chosen_part, is_made_up, without_hash
+from heldout.formats.run_labels import is_made_up
 from heldout.ingest.additions import Destination
 from heldout.ingest.decisions import DecidedLedger, Redactions
 from heldout.ingest.ledger import AttemptBatch
 from heldout.ingest.staging import Stage
 from heldout.stats.arrays import Mask
 from heldout.suites.terms import SuiteTerms
-from runs.ledger.holdings import unpack_holding
 from runs.ledger.loading import StoredLedger, load_attempts, load_ledger
 from runs.ledger.proposals import ledgers_in_review, proposals_before
+from runs.ledger.reruns import Reruns
 from runs.models import Entry, Holding, JournalLine, Redaction, Run, Upload
 from tasks.lineage import Lineage, with_same_answers
 from tasks.lookup import terms_of
@@ -40,9 +39,9 @@ def destination_of(upload: Upload, stage: Stage) -> Destination:
     terms, numbers = terms_of(version), dict(version.suite.tasks.values_list("key", "pk"))
     # Answers are private too, and a match would confirm a guess at one.
     outsider = upload.submitter_id if terms.required or terms.answers else None
-    rerun = _label_of_a_rerun(upload)
+    reruns = Reruns(upload)
     published = {
-        entry.profile_id: StoredEntry(entry, terms, outsider, rerun)
+        entry.profile_id: StoredEntry(entry, terms, outsider, reruns)
         for entry in version.entries.defer("totals")
     }
     profiles_with = defaultdict(list)
@@ -69,16 +68,6 @@ def destination_of(upload: Upload, stage: Stage) -> Destination:
     )
 
 
-def _label_of_a_rerun(upload: Upload) -> str:
-    """Its `--run` sets it apart from all other labels, but only in uploads sent before it."""
-    if not (origin := upload.origin).run or origin.submitted is None:
-        return ""
-    sent = datetime.fromtimestamp(origin.submitted, UTC)
-    later = Upload.objects.filter(version__suite=upload.version.suite_id, submitted_at__gte=sent)
-    is_last = not later.filter(status__in=["published", "withdrawn"]).exists()
-    return chosen_part(origin.run) if is_last else ""
-
-
 def redactions_for(artifact_id: str) -> Redactions:
     stored = list(Redaction.objects.values_list("digest", "artifact", "position", "task__key"))
     return Redactions(
@@ -93,8 +82,7 @@ class StoredEntry:
     terms: SuiteTerms
     # A submitter who must learn nothing of others' results.
     outsider: int | None
-    # What all the file's labels begin with, if it is a new run wherever they are new.
-    rerun: str
+    reruns: Reruns
 
     def attempts(self) -> Attempts:
         """Only where the checker counts them. Publishing loads those that it needs."""
@@ -103,7 +91,7 @@ class StoredEntry:
 
     def may_have(self, batch: AttemptBatch) -> bool:
         by_content = _lacks_ids(batch) or self.entry.attempts.filter(source_id=None).exists()
-        if by_content and not (self.rerun and self._lacks_labels(set(batch.labels.tolist()))):
+        if by_content and not self.reruns.is_new(batch, self.entry):
             return True
         return self._has_any(batch.ids[batch.has_id].tolist())
 
@@ -116,14 +104,6 @@ class StoredEntry:
             return not set(ids).isdisjoint(known.values_list("source_id", flat=True))
         parts = (ids[start : start + _FEW_IDS] for start in range(0, len(ids), _FEW_IDS))
         return any(known.filter(source_id__in=part).exists() for part in parts)
-
-    def _lacks_labels(self, labels: set[str]) -> bool:
-        alike = self.entry.runs.filter(label__startswith=self.rerun)
-        theirs = set(alike.values_list("label", flat=True))
-        for holding in self.entry.holdings.iterator(20):
-            theirs.update(unpack_holding(holding).labels)
-        used = {*map(chosen_part, theirs), *map(without_hash, theirs)}
-        return used.isdisjoint(map(chosen_part, labels))
 
 
 def _lacks_ids(batch: AttemptBatch) -> bool:

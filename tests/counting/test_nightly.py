@@ -23,6 +23,10 @@ def labelled(number, *letters, **fields):
     return publish(night(number, *letters, ids=False, **fields), options=Options(run=f"n{number}"))
 
 
+def in_a_column(number, *letters, **fields):
+    return publish(night(number, *letters, ids=False, run=f"n{number}", **fields))
+
+
 def with_ids(number, *letters, **fields):
     return publish(night(number, *letters, **fields))
 
@@ -61,7 +65,22 @@ def test_a_night_reads_only_young_tasks_and_withdrawn_uploads(read, send):
         send(3, "P" * (TASKS - 1), turns=2)
 
 
-@pytest.mark.parametrize("send", [with_ids, labelled])
+def test_a_label_in_the_file_spares_the_history_unless_the_run_may_be_renamed(read):
+    for number in range(NIGHTS):
+        in_a_column(number, total_tokens=1234567 + number)
+    read.clear()
+    assert (in_a_column(20, "PF").tally.total_added, len(read)) == (2, 0)
+    renamed = publish(night(3, ids=False, run="other", total_tokens=1234570))
+    assert "its run label differs" in "".join(renamed.upload.warnings)
+
+
+@pytest.mark.parametrize("run", ["", "first"])
+def test_a_label_in_the_file_may_be_given_to_a_run_that_had_none(run):
+    publish(night(1, "PP", ids=False, total_tokens=1234567), options=Options(run=run))
+    assert in_a_column(1, "PPP", total_tokens=1234567).tally.skipped == 2
+
+
+@pytest.mark.parametrize("send", [with_ids, labelled, in_a_column])
 def test_an_earlier_night_that_comes_again_counts_once(send):
     for number in range(NIGHTS):
         send(number, "P" * (TASKS - 1))
