@@ -1,8 +1,9 @@
 """Describes a stored version to `heldout.ingest`, which compares a new file with it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 from django.db.models import BooleanField, ExpressionWrapper, Q
@@ -17,7 +18,7 @@ from heldout.stats.arrays import Mask
 from heldout.suites.terms import SuiteTerms
 from runs.ledger.loading import StoredLedger, load_attempts, load_ledger
 from runs.ledger.proposals import ledgers_in_review, proposals_before
-from runs.ledger.reruns import Reruns
+from runs.ledger.reruns import Reruns, labels_in
 from runs.models import Entry, Holding, JournalLine, Redaction, Run, Upload
 from tasks.lineage import Lineage, with_same_answers
 from tasks.lookup import terms_of
@@ -39,16 +40,13 @@ def destination_of(upload: Upload, stage: Stage) -> Destination:
     terms, numbers = terms_of(version), dict(version.suite.tasks.values_list("key", "pk"))
     # Answers are private too, and a match would confirm a guess at one.
     outsider = upload.submitter_id if terms.required or terms.answers else None
-    reruns = Reruns(upload)
-    published = {
-        entry.profile_id: StoredEntry(entry, terms, outsider, reruns)
-        for entry in version.entries.defer("totals")
-    }
+    stored = partial(StoredEntry, terms=terms, outsider=outsider, reruns=Reruns(upload))
+    published = {entry.profile_id: stored(entry) for entry in version.entries.defer("totals")}
     profiles_with = defaultdict(list)
     runs = Run.objects.filter(entry__version=version).current()
     for digest, profile in runs.values_list("content_hash", "entry__profile").distinct():
         profiles_with[digest].append(profile)
-    elsewhere = _OtherVersions(version, stage.spool.profile_ids, outsider)
+    elsewhere = _OtherVersions(version, stage, outsider, stored)
     waiting = proposals_before(upload)
     in_review = set(waiting.values_list("profile", flat=True))
     return Destination(
@@ -113,8 +111,15 @@ def _lacks_ids(batch: AttemptBatch) -> bool:
 class _OtherVersions:
     """Loads a profile's attempts in the suite's versions, only where they bear on a new file."""
 
-    def __init__(self, version: SuiteVersion, profiles: list[str], outsider: int | None) -> None:
-        self._version, self._outsider = version, outsider
+    def __init__(
+        self,
+        version: SuiteVersion,
+        stage: Stage,
+        outsider: int | None,
+        stored: Callable[[Entry], StoredEntry],
+    ) -> None:
+        self._version, self._stage, self._outsider, self._stored = version, stage, outsider, stored
+        profiles = stage.spool.profile_ids
         lineage = Lineage(version.suite_id)
         self._changed = {
             each.pk: lineage.changed_between(each, version)
@@ -146,7 +151,9 @@ class _OtherVersions:
 
     def decided_ledgers(self, profile_id: str) -> Iterator[DecidedLedger]:
         for entry in self._decided[profile_id]:
-            ledger = load_ledger(entry, self._outsider, only=self._uploads_that_bear(entry))
+            if entry.pk in self._passed_over:
+                continue
+            ledger = load_ledger(entry, self._outsider)
             yield DecidedLedger(
                 ledger,
                 self._has_same_answers(entry.version, ledger),
@@ -154,12 +161,17 @@ class _OtherVersions:
                 changed=self._changed.get(entry.version_id, ()),
             )
 
-    def _uploads_that_bear(self, entry: Entry) -> list[int] | None:
-        """In the file's own version, only withdrawn ones do. None is all."""
-        withdrawn = Q(upload__status=Upload.Status.WITHDRAWN)
-        if entry.version != self._version or entry.holdings.filter(withdrawn).exists():
-            return None
-        return list(entry.runs.filter(withdrawn).values_list("upload", flat=True).distinct())
+    @cached_property
+    def _passed_over(self) -> set[int]:
+        """The decided entries whose IDs or labels show that they have nothing of the file's."""
+        return {
+            entry.pk
+            for profile_id, batch in self._stage.spool
+            for entry in self._decided[profile_id]
+            if not (self._stage.former_ids or self._stored(entry).may_have(batch))
+            # Attempts under a made-up label are known by their content, whatever their IDs.
+            and not any(map(is_made_up, labels_in(entry)))
+        }
 
     def _has_same_answers(self, version: SuiteVersion, ledger: StoredLedger) -> Mask:
         """An attempt that is off the board was not graded again when the answers changed."""

@@ -28,11 +28,7 @@ class Reruns:
         if "" in ours or not self._labels_decide:
             return False
         if self._origin.run:
-            alike = entry.runs.filter(label__startswith=chosen_part(self._origin.run))
-            labels = set(alike.values_list("label", flat=True))
-            for holding in entry.holdings.iterator(20):
-                labels.update(unpack_holding(holding).labels)
-            return ours.isdisjoint(_forms_of(labels))
+            return ours.isdisjoint(_forms_of(labels_in(entry, chosen_part(self._origin.run))))
         # Without --run, it may be a run that had no label, or that has been renamed.
         stored = list(entry.runs.values_list("label", "content_hash"))
         hashes = {content_hash(batch[rows]) for rows in batch.rows_by_label().values()}
@@ -53,6 +49,14 @@ class Reruns:
             # Another upload's --run says nothing of the labels in its file.
             in_doubt |= Q(options__has_key="run") | Q(submitted_at=None) | Q(pk__in=origin.repeats)
         return not self._others.filter(in_doubt).exists()
+
+
+def labels_in(entry: Entry, beginning: str = "") -> set[str]:
+    """Of its runs and holdings. Those that begin in another way may be left out."""
+    labels = set(entry.runs.filter(label__startswith=beginning).values_list("label", flat=True))
+    for holding in entry.holdings.iterator(20):
+        labels.update(unpack_holding(holding).labels)
+    return labels
 
 
 def _forms_of(labels: set[str]) -> set[str]:

@@ -5,6 +5,7 @@ import pytest
 from heldout.boards.growing_totals import FEWEST_SETTLED
 from heldout.faults import Refused
 from heldout.formats.options import Options
+from heldout.formats.run_labels import made_up
 from runs.backup.verification import verify
 from runs.ledger import destination, loading
 from runs.uploads import review
@@ -53,14 +54,14 @@ def read(monkeypatch):
 
 
 @pytest.mark.parametrize("send", [with_ids, labelled])
-def test_a_night_reads_only_young_tasks_and_withdrawn_uploads(read, send):
+def test_a_night_reads_only_the_attempts_at_young_tasks(read, send):
     nights = [send(number, "P" * (TASKS - 1)) for number in range(NIGHTS)]
     read.clear()
     assert (send(20).tally.total_added, len(read)) == (TASKS, 0)
     assert (send(21).tally.total_added, len(read)) == (TASKS, 1)
     review.withdraw(nights[3].upload, None, "Broken.")
     read.clear()
-    assert (send(22).tally.total_added, len(read)) == (TASKS, 2 + TASKS - 1)
+    assert (send(22).tally.total_added, len(read)) == (TASKS, 2)
     with pytest.raises(Refused, match="--republish"):
         send(3, "P" * (TASKS - 1), turns=2)
 
@@ -104,6 +105,13 @@ def test_a_labelled_run_may_be_in_a_later_file_that_was_published_first():
     publish(night(1, ids=False, total_tokens=1234567))
     review.approve(first, make_admin())
     assert (settled(first).status, first.added) == ("published", 0)
+
+
+def test_a_withdrawn_run_with_made_up_ids_is_known_by_its_measures():
+    first = with_ids(1, run=made_up("0123abcd"), total_tokens=1234567)
+    review.withdraw(first.upload, None, "Broken.")
+    with pytest.raises(Refused, match="--republish"):
+        publish([row | {"id": f"new-{row['id']}"} for row in night(1, total_tokens=1234567)])
 
 
 def test_many_ids_are_looked_up_in_parts(monkeypatch):
