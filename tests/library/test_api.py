@@ -58,10 +58,9 @@ def test_read_gives_the_native_fields_as_plain_values(tmp_path):
         (attempt,) = heldout.read(path)
     assert warned[0].filename == __file__
     assert (attempt.task, attempt.outcome, attempt.cause) == ("a", "failed", "timeout")
-    assert (attempt.model, attempt.total_tokens) == ("heron", None)
+    assert (attempt.model, attempt.total_tokens, attempt.trace) == ("heron", None, None)
     assert attempt.finished_at == datetime(2030, 1, 31, tzinfo=UTC)
     assert {field.name for field in dataclasses.fields(attempt)} == FIELDS.keys() - {
-        "trace",
         "final_answer",
         "former_name",
     }
