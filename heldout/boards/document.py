@@ -59,9 +59,6 @@ class BoardRow(BaseModel):
     verification: Verification
     # With defaults, so that the JSON of a site that has none of them still reads.
     owner_runs: int = Field(0, description="Those of its runs that the site's owner ran.")
-    mixed_conditions: bool = Field(
-        False, description="Whether it mixes attempts that `heldout run` made in different ways."
-    )
     name: str = Field("", description="The model's name for readers, or else `model`.")
     organisation: str | None = None
     released: date | None = None
@@ -78,6 +75,9 @@ class BoardRow(BaseModel):
     )
     label: str | None = Field(None, description="The profile's own words for its row.")
     checked: bool = Field(False, description="Whether the owner ran or verified all of it.")
+    mixed_conditions: bool = Field(
+        False, description="Whether it mixes attempts that `heldout run` made in different ways."
+    )
 
 
 class BoardDocument(BaseModel):
