@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -41,11 +42,14 @@ def totals_by_answer_key(
         for name, _ in pairs if len(pairs) > 1 else ():
             keys[name][task] = AnswerKeys(pairs, name)
             counts_at[name][task] = name == AnswerKeys(pairs, preferred).counting
-    found = []
-    for name in sorted(keys, key=lambda name: -len(keys[name]))[:MOST_ANSWER_KEYS]:
+    found, names = [], sorted(keys, key=lambda name: -len(keys[name]))[:MOST_ANSWER_KEYS]
+    tasks = sorted({task for name in names for task in keys[name]})
+    by_profile = attempts_at(tasks) if tasks else {}
+    for name in names:
+        outcome_of = cache(partial(_outcome, keys[name]))
         cells = {
-            profile: total_cells(_regraded(attempts, keys[name]), rules)
-            for profile, attempts in attempts_at(list(keys[name])).items()
+            profile: total_cells(_regraded(attempts, list(keys[name]), outcome_of), rules)
+            for profile, attempts in by_profile.items()
         }
         found.append(AnswerKeyTotals(name, counts_at[name], cells))
     return found
@@ -78,10 +82,16 @@ def rates_by_answer_key(
             )
 
 
-def _regraded(attempts: Attempts, keys: dict[int, AnswerKeys]) -> Attempts:
-    """The attempts as they would stand if these keys counted."""
-    again = attempts.copy()
-    for row in np.flatnonzero(attempts["matched"] > AMBIGUOUS):
-        attempt = again[row]
-        attempt["outcome"], _ = verdict(keys[attempt["task"]], int(attempt["matched"]))
+def _outcome(keys: dict[int, AnswerKeys], task: int, matched: float) -> int:
+    return verdict(keys[task], int(matched))[0]
+
+
+def _regraded(
+    attempts: Attempts, tasks: list[int], outcome_of: Callable[[int, float], int]
+) -> Attempts:
+    """The attempts at these tasks, as they would stand if another answer counted."""
+    again = attempts[np.isin(attempts["task"], tasks)]
+    graded = again["matched"] > AMBIGUOUS
+    given = (again[column][graded].tolist() for column in ("task", "matched"))
+    again["outcome"][graded] = list(map(outcome_of, *given))
     return again

@@ -18,6 +18,7 @@ MOST_SINGLES = 10
 # A pattern is reported if chance would give it less often than this.
 CHANCE = 0.05
 SHOWN_TASKS = 3
+_PLACES: dict[str, int] = {kind: place for place, kind in enumerate(Kind)}
 
 
 class Tried(NamedTuple):
@@ -34,7 +35,11 @@ class Tried(NamedTuple):
     @property
     def title(self) -> str:
         """Its most telling symptom."""
-        return next((self.symptoms[kind] for kind in Kind if kind in self.symptoms), UNEXPLAINED)
+        return (
+            self.symptoms[min(self.symptoms, key=_PLACES.__getitem__)]
+            if self.symptoms
+            else UNEXPLAINED
+        )
 
 
 @dataclass
@@ -175,11 +180,11 @@ def _is_unlikely(found: int, part: int, total: int) -> bool:
 def _by_title(failures: list[Tried]) -> dict[str, list[Tried]]:
     """Each failure goes by its most telling symptom that another one shares."""
     groups = defaultdict[str, list[Tried]](list)
-    for kind in Kind:
-        shared = Counter(each.symptoms.get(kind) for each in failures)
-        left = []
-        for each in failures:
-            title = each.symptoms.get(kind)
+    shown = set[str]().union(*(each.symptoms for each in failures))
+    for kind in filter(shown.__contains__, Kind):
+        titles = [each.symptoms.get(kind) for each in failures]
+        shared, left = Counter(titles), []
+        for each, title in zip(failures, titles, strict=True):
             if title and (kind in DECISIVE or shared[title] > 1 or title in groups):
                 groups[title].append(each)
             else:

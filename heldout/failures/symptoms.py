@@ -134,7 +134,7 @@ def symptoms_of_cause(cause: int | None) -> Symptoms:
         return {Kind.CHEATED: "Cheated"}
     if cause == Cause.TIMEOUT:
         return {Kind.LIMIT: _OUT_OF_TIME}
-    if cause in list(Cause) and cause != Cause.OTHER:
+    if cause and cause in list(Cause) and cause != Cause.OTHER:
         return {Kind.CAUSE: CAUSES[Cause(cause).word][0].capitalize()}
     return {}
 

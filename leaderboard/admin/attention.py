@@ -14,8 +14,10 @@ from leaderboard.actions.action import Action
 from leaderboard.actions.browser import offered
 from leaderboard.actions.upload_actions import ASKED_TO_WITHDRAW
 from leaderboard.admin.display import list_url, page_url
+from leaderboard.boards.build import cached_board
+from leaderboard.boards.selection import Selection, suite_state
 from leaderboard.diagnostics.cheats import attempts_that_count, flagged_attempts
-from leaderboard.diagnostics.suspect_graders import suspects_of
+from leaderboard.diagnostics.suspect_graders import unruled_attempts
 from leaderboard.portal.private_pages import is_owner
 from runs.access.grants import suites_open_to
 from runs.models import Attempt, Evaluation, Upload
@@ -78,15 +80,14 @@ def _reviews(version: SuiteVersion, user: User) -> Iterator[Need]:
 
 
 def _doubts(version: SuiteVersion, user: User) -> Iterator[Need]:
-    suspects = suspects_of(version)
-    page = _action_url(grading_actions.dismiss, version, user)
-    if unruled := suspects.unruled.count():
+    slug, page = version.suite.slug, _action_url(grading_actions.dismiss, version, user)
+    if unruled := unruled_attempts(version).count():
         yield Need(
             f"{counted(unruled, 'answer')} to rule on",
             "An unclear answer is ungraded until you rule on it.",
             f"{list_url(Attempt)}?entry__version={version.pk}&matched={AMBIGUOUS}",
         )
-    if flags := len(suspects.flagged) + suspects.more:
+    if flags := cached_board(Selection(slug, version.label), suite_state(slug)).open_flags:
         detail = "A task’s grader or answer may be wrong. The board says how many flags are open."
         yield Need(f"{counted(flags, 'open flag')} on graders", detail, page)
     yield from _cheats(version, page)

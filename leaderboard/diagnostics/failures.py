@@ -1,9 +1,10 @@
 """A version's failures, grouped. Private, and no part of any score."""
 
+import json
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
-from django.db.models.functions import Right
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast, Right
 
 from heldout.failures.groups import Failures, Tried
 from heldout.failures.symptoms import Symptoms, as_ungraded, symptoms_of_answer, symptoms_of_cause
@@ -52,18 +53,17 @@ def failures_of(version: SuiteVersion) -> VersionFailures:
 def _symptoms(
     version: SuiteVersion, failures: QuerySet[Attempt]
 ) -> tuple[dict[AttemptPlace, Symptoms], dict[AttemptPlace, int]]:
-    digests = digests_of(Run.objects.filter(pk__in=failures.values("run")))
-    traced = {
-        (run, at): found
-        for run, at, found in digests.values_list("trace__run", "trace__position", "symptoms")
-    }
+    fields = ("run", "position", "task", "outcome", "cause", "reason", "redacted", "matched")
+    rows = list(failures.values_list(*fields, "gist", Right("answer", ANSWER_LENGTH)))
+    digests = digests_of(Run.objects.filter(pk__in={row[0] for row in rows}))
+    # As text, so that only those of failures are parsed.
+    texts = digests.values_list("trace__run", "trace__position", Cast("symptoms", TextField()))
+    traced = {(run, at): text for run, at, text in texts}
     posed = VersionTask.objects.filter(version=version).current()
     answers = dict(posed.values_list("task", "answers"))
-    fields = ("run", "position", "task", "outcome", "cause", "reason", "redacted", "matched")
-    rows = failures.values_list(*fields, "gist", Right("answer", ANSWER_LENGTH))
     symptoms, causes, by_value = {}, {}, dict[object, Symptoms]()
     for run, at, task, outcome, cause, reason, is_redacted, matched, gist, answer in rows:
-        found = {} if is_redacted else traced.get((run, at), {})
+        found = {} if is_redacted else json.loads(traced.get((run, at), "{}"))
         if answer is not None and (matched is not None or not found):
             named = dict(enumerate(name for name, _ in answers.get(task) or ()))
             other_key = None if matched is None else named.get(matched)

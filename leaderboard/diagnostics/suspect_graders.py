@@ -68,9 +68,13 @@ def suspects_of(version: SuiteVersion) -> Suspects:
     by_id = {use.task.public_id: use for use in uses.current().select_related("task")}
     attempts = attempts_that_count(version)
     flagged = [Suspect(flag, by_id[flag.task], _failure(attempts, flag)) for flag in shown]
+    return Suspects(flagged, len(flags) - len(shown), unruled_attempts(version))
+
+
+def unruled_attempts(version: SuiteVersion) -> QuerySet[Attempt]:
+    attempts = attempts_that_count(version).order_by("pk")
     graded_here = VersionTask.objects.filter(version=version).exclude(answers=[]).exists()
-    unruled = attempts.filter(matched=AMBIGUOUS) if graded_here else attempts.none()
-    return Suspects(flagged, len(flags) - len(shown), unruled.order_by("pk"))
+    return attempts.filter(matched=AMBIGUOUS) if graded_here else attempts.none()
 
 
 def _failure(attempts: QuerySet[Attempt], flag: Flag) -> Attempt | None:

@@ -1,5 +1,6 @@
 """Regrading after a change to the answers, or to which of them counts."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from django.contrib.auth.models import User
@@ -58,10 +59,11 @@ def change_keys(
     changed = list({use.task_id: use for use in (*rewritten, *switched)}.values())
     if not changed:
         raise Refused("The answers are already as given.")
+    answered, afresh = _answered(version, changed), {use.task_id for use in rewritten}
     regraded = [
         attempt
         for use in changed
-        for attempt in _regraded(use, matches or {}, afresh=use in rewritten)
+        for attempt in _regraded(use, answered[use.task_id], matches or {}, use.task_id in afresh)
     ]
     version_tasks.supersede(changed, revision)
     replace_attempts(regraded, revision)
@@ -132,16 +134,27 @@ def _set_counting(
     return changed
 
 
-def _regraded(use: VersionTask, matches: Matches, *, afresh: bool) -> list[Attempt]:
+def _answered(version: SuiteVersion, uses: list[VersionTask]) -> dict[int, list[Attempt]]:
+    """By task, the attempts that its answers decide."""
+    attempts = Attempt.objects.filter(
+        Q(answer__isnull=False) | Q(matched__isnull=False) | Q(outcome=Outcome.PASSED),
+        entry__version=version,
+        task__in=[use.task_id for use in uses if use.answers],
+    )
+    found = defaultdict(list)
+    for attempt in attempts.current():
+        found[attempt.task_id].append(attempt)
+    return found
+
+
+def _regraded(
+    use: VersionTask, attempts: list[Attempt], matches: Matches, afresh: bool
+) -> list[Attempt]:
     """Those whose grade changes. Rulings stand, unless the answers themselves have changed."""
     if not use.answers:
         return []
-    keys = AnswerKeys(use.answers, use.answer_key)
-    answered = Attempt.objects.filter(entry__version=use.version_id, task=use.task_id)
-    changed = []
-    for attempt in answered.filter(
-        Q(answer__isnull=False) | Q(matched__isnull=False) | Q(outcome=Outcome.PASSED)
-    ).current():
+    keys, changed = AnswerKeys(use.answers, use.answer_key), []
+    for attempt in attempts:
         if attempt.cause == Cause.CHEATED:
             continue
         before = (attempt.matched, attempt.outcome)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from pathlib import Path
 
 from django.contrib.auth.models import User
@@ -135,11 +136,11 @@ def _held_by(upload: Upload) -> dict[Cell, list[Attempt]]:
 
 
 def _by_cell(source: EvidenceFile, options: Options) -> dict[Cell, list[Record]]:
-    attribution = published_attribution(options)
+    profile_for = cache(published_attribution(options).profile_for)
     cells = defaultdict(list)
     for record in source.records:
         try:
-            cells[attribution.profile_for(record.configuration), record.task].append(record)
+            cells[profile_for(record.configuration), record.task].append(record)
         except Unattributed as why_not:
             source.reading.faults.add(record.place, "profile", str(why_not), Code.NO_PROFILE)
     return cells

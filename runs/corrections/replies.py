@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from django.contrib.auth.models import User
 from django.core.cache import cache
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from heldout.faults import Refused, quoted
 from heldout.formats.records import Cause
@@ -18,7 +18,7 @@ from heldout.suites.checker import verdict
 from runs import journal
 from runs.ledger.writer import replace_attempts, total_again
 from runs.models import Attempt, JournalLine
-from tasks.models import Suite, SuiteVersion
+from tasks.models import SuiteVersion
 from tasks.version_tasks import answer_keys
 
 _AT_ONCE = 500
@@ -43,7 +43,7 @@ class Outdated(NamedTuple):
 def outdated_verdicts(version: SuiteVersion, only: int | None = None) -> list[Outdated]:
     """Of every stored reply, or `only` that attempt's. Leaves out rulings and cheats.
 
-    All are graded once for each revision. Later calls grade only those that differed.
+    All are graded once. Later calls grade those that differed, are new, or have new answers.
     """
     uses = version.posed_tasks().exclude(answers=[])
     answers = dict(uses.values_list("task", "answers"))
@@ -54,11 +54,14 @@ def outdated_verdicts(version: SuiteVersion, only: int | None = None) -> list[Ou
         entry__version=version, task__in=uses.values("task"), answer__isnull=False
     )
     attempts = attempts.current().exclude(matched=None).exclude(cause=Cause.CHEATED)
-    # Before the rows are read, so that a change meanwhile is not taken as seen.
-    memo = _memo_key(version, answers)
-    differing = [only] if only is not None else cache.get(memo)
+    if only is None:
+        # Before the rows are read, so that a change meanwhile is not taken as seen.
+        memo = _Memo(version, answers)
+        rows = _rows(attempts, memo.in_doubt(attempts))
+    else:
+        rows = _rows(attempts, [only])
     seen = []
-    for pk, public_id, profile, task, answer, was in _rows(attempts, differing):
+    for pk, public_id, profile, task, answer, was in rows:
         if (now := keys[task].match(answer)) == was:
             continue
         seen.append(pk)
@@ -66,8 +69,8 @@ def outdated_verdicts(version: SuiteVersion, only: int | None = None) -> list[Ou
             change = f"{_in_words(keys[task], was)}, would be {_in_words(keys[task], now)}"
             shown = answer[: _SHOWN + 1]
             found.append(Outdated(pk, profile, public_id, shown, now, change, answers[task]))
-    if differing is None:
-        cache.set(memo, seen, _KEPT_SECONDS)
+    if only is None:
+        memo.keep(seen)
     return found
 
 
@@ -82,13 +85,32 @@ def _rows(attempts: QuerySet[Attempt], only: Sequence[int] | None) -> Iterator[A
             yield from rows.filter(pk__in=only[start : start + _AT_ONCE])
 
 
-def _memo_key(version: SuiteVersion, answers: dict[int, object]) -> str:
-    """Which replies differ changes only with the suite's revision, its answers or the matcher."""
-    revision = Suite.objects.values_list("revision", flat=True).get(pk=version.suite_id)
-    digest = hashlib.sha256(repr(sorted(answers.items())).encode())
-    for source in sorted(Path(matcher.__file__).parent.glob("*.py")):
-        digest.update(source.read_bytes())
-    return f"outdated:{version.pk}:{revision}:{digest.hexdigest()}"
+class _Memo:
+    """Which replies differed at the last look. A row that changes is stored as a new one."""
+
+    def __init__(self, version: SuiteVersion, answers: dict[int, object]) -> None:
+        sources = sorted(Path(matcher.__file__).parent.glob("*.py"))
+        self._key = f"differing:{version.pk}:{_digest([each.read_bytes() for each in sources])}"
+        self._lines = version.suite.journal.order_by("revision").values("revision", "created_at")
+        self._line = self._lines.last()
+        self._digests = {task: _digest(own) for task, own in answers.items()}
+
+    def in_doubt(self, attempts: QuerySet[Attempt]) -> list[int] | None:
+        """None for all of them."""
+        line, digests, differing = cache.get(self._key, (None, {}, []))
+        # The cache may have outlived a database with another history.
+        if line is None or not self._lines.filter(**line).exists():
+            return None
+        changed = [task for task, own in self._digests.items() if digests.get(task) != own]
+        new = attempts.filter(Q(since__gt=line["revision"]) | Q(task__in=changed))
+        return sorted({*differing, *new.values_list("pk", flat=True)})
+
+    def keep(self, differing: list[int]) -> None:
+        cache.set(self._key, (self._line, self._digests, differing), _KEPT_SECONDS)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()
 
 
 @transaction.atomic
