@@ -27,8 +27,8 @@ from leaderboard.cli.bootstrap import start_django
 MOST_GROWTH, NOTICED_SECONDS = 12, 0.5
 Cases = Iterator[tuple[str, Callable[[], object]]]
 
-ON_FILES = """check all.jsonl --suite-file suite.toml; check all.jsonl --list-tasks; convert all.jsonl
-failures all.jsonl; trace all.jsonl --search Timeout
+ON_FILES = """check all.jsonl --suite-file suite.toml; check all.jsonl --list-tasks
+convert all.jsonl; failures all.jsonl; trace all.jsonl --search Timeout
 compare new.jsonl all.jsonl --old-profile made-up-0 --suite-file suite.toml"""
 ON_A_SITE = """suite suspects s; suite quality s; suite tasks s; suite uploads s; suite missing s
 suite attempts s {task}; export s; export s --what cells --format csv; export s --what attempts
@@ -99,7 +99,7 @@ def on_a_site() -> Cases:
     client.force_login(User.objects.create_superuser("owner"))
     failed = Attempt.objects.filter(outcome=0, task__key="task-1").order_by("pk")
     attempt, other = failed[:2]
-    names = {
+    names: dict[str, Any] = {
         "task": attempt.task.public_id,
         "attempt": attempt.pk,
         "run": attempt.run_id,

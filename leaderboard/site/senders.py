@@ -12,13 +12,13 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from django.db import connection
 from gunicorn.workers.gthread import ThreadWorker
-
-from leaderboard.site.waiters import WAITER, PutAside, Waiter
 
 # Bodies that one worker reads at once. Any more wait their turn, and hold no thread meanwhile.
 SENDERS = 100
@@ -32,6 +32,25 @@ DISCARD_SECONDS = 30
 SILENCE_SECONDS = 2
 # A visitor who takes no bytes of a response for this long is disconnected.
 STALLED_READER_SECONDS = 30
+
+
+@dataclass
+class Waiter:
+    # Once it has been put aside: done when the server should run the request again.
+    turn: Future[None] | None = None
+    may_wait: bool = True
+
+    def resume(self) -> None:
+        assert self.turn
+        self.turn.set_result(None)
+
+
+# Set by a server that can put the current request aside.
+WAITER = ContextVar[Waiter | None]("waiter", default=None)
+
+
+class PutAside(Exception):
+    """Nothing has been sent, and the request is to be run again at its waiter's `turn`."""
 
 
 class Worker(ThreadWorker):  # type: ignore[misc]

@@ -8,34 +8,14 @@ import threading
 from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future
-from contextvars import ContextVar
-from dataclasses import dataclass
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication
 
+from leaderboard.site.senders import WAITER, PutAside, Waiter
 from leaderboard.site.shortcut import TRACKING, Shortcut
 from leaderboard.web.middleware import HEALTH_CHECKS
 
 Address = tuple[str, str]
-
-
-@dataclass
-class Waiter:
-    # Once it has been put aside: done when the server should run the request again.
-    turn: Future[None] | None = None
-    may_wait: bool = True
-
-    def resume(self) -> None:
-        assert self.turn
-        self.turn.set_result(None)
-
-
-# Set by a server that can put the current request aside.
-WAITER = ContextVar[Waiter | None]("waiter", default=None)
-
-
-class PutAside(Exception):
-    """Nothing has been sent, and the request is to be run again at its waiter's `turn`."""
 
 
 class OneForEachAddress:

@@ -37,6 +37,19 @@ def test_a_cell_has_its_own_interval_and_not_run_is_no_cell(client):
     assert (ungraded["rate"], ungraded["ungraded"]) == ("", "1")
 
 
+def test_the_ranking_keeps_its_released_columns_in_their_places():
+    released = """profile model provider harness harness_version reviewer retired rank rank_best
+    rank_worst rate interval_low interval_high effective_n floor tasks passed failed graded ungraded
+    total_tokens mean_wall_seconds cost_usd attempts_with_tokens attempts_with_time
+    attempts_with_cost submitters runs verified_runs verification owner_runs name organisation
+    released url open_weights estimated_cost_usd attempts_with_estimate"""
+    make_suite()
+    publish(outcomes("alpha", "PFP", cost_usd=0.25))
+    heading, row = (line.split(",") for line in exported(format="csv").decode().splitlines())
+    assert heading[:38] == released.split()
+    assert row[heading.index("cost_per_attempt")] == "0.25"
+
+
 def test_the_command_and_the_api_give_the_same_bytes(client, monkeypatch):
     monkeypatch.setattr("leaderboard.exports.BATCH", 2)
     make_suite()
