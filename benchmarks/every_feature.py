@@ -95,6 +95,8 @@ def on_a_site() -> Cases:
     from runs.models import Attempt, Upload
     from tasks.models import SuiteVersion
 
+    # The admin's pages are opened for the first account, and nobody may change their own role.
+    User.objects.create_user("colleague")
     client = Client()
     client.force_login(User.objects.create_superuser("owner"))
     failed = Attempt.objects.filter(outcome=0, task__key="task-1").order_by("pk")
