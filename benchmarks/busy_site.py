@@ -21,7 +21,6 @@ CASES = {
     "task-page": many_nights.task_page,
     "first-view": many_nights.first_view,
     "nightly": many_nights.nightly,
-    "nightly-bare": many_nights.nightly_bare,
 }
 
 

@@ -63,21 +63,13 @@ def nightly(folder: Path, nights: int) -> Iterator[Figure]:
         rows = rows_of(night, ids=False)
         return publish(folder, slug, [row | {"run": f"night-{night}"} for row in rows])
 
+    def bare(slug: str, night: int) -> float:
+        return publish(folder, slug, rows_of(night, ids=False))
+
     yield _late_against_third("with IDs", "ids", nights, with_ids)
     yield _late_against_third("with --run", "run", nights, labelled)
     yield _late_against_third("with a column `run`", "column", nights, with_a_column)
-
-
-def nightly_bare(folder: Path, nights: int) -> Iterator[Figure]:
-    """With neither IDs nor a label, a file could be a copy of any earlier one."""
-    slug = "bare"
-    for night in range(nights - 1):
-        publish(folder, slug, rows_of(night, ids=False), f"night-{night}")
-    for night in range(2):
-        publish(folder, f"{slug}-young", rows_of(night, ids=False), f"night-{night}")
-    rows = rows_of(nights, ids=False)
-    third, late = (1000 * publish(folder, each, rows) for each in (f"{slug}-young", slug))
-    yield Figure(f"Upload {nights} with no ID or label; upload 3", late, third, "ms", 2)
+    yield _late_against_third("with no ID or label", "bare", nights, bare)
 
 
 def _late_against_third(

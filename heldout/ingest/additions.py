@@ -38,8 +38,8 @@ class Published(Protocol):
 
     def attempts(self) -> Attempts: ...
 
-    def may_have(self, batch: AttemptBatch) -> bool:
-        """False if IDs alone show that every attempt is new, which spares loading the ledger."""
+    def ledger_for(self, batch: AttemptBatch) -> Ledger:
+        """May leave out the uploads that have none of these attempts."""
 
     def ledger(self) -> Ledger: ...
 
@@ -204,7 +204,7 @@ class _Steps:
     ) -> Sifted:
         """Finds the attempts that the board already has."""
         published = self._to.published.get(profile_id)
-        ledger = published.ledger() if published and published.may_have(batch) else Ledger.empty()
+        ledger = published.ledger_for(batch) if published else Ledger.empty()
         # An outdated attempt is not matched by its ID, which the task's new attempt may have too.
         left_out = decisions.outdated & batch.has_id
         unwanted = decisions.outdated | decisions.voided

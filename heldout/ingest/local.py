@@ -52,8 +52,8 @@ class _LocalEntry:
     def attempts(self) -> Attempts:
         return in_counting_order(self.known.attempts.attempts)
 
-    def may_have(self, batch: AttemptBatch) -> bool:
-        return True
+    def ledger_for(self, batch: AttemptBatch) -> Ledger:
+        return self.known
 
     def ledger(self) -> Ledger:
         return self.known

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 from django.db.models import BooleanField, ExpressionWrapper, Q
@@ -12,13 +12,14 @@ from heldout.boards.totals import Attempts
 from heldout.formats.run_labels import is_made_up
 from heldout.ingest.additions import Destination
 from heldout.ingest.decisions import DecidedLedger, Redactions
-from heldout.ingest.ledger import AttemptBatch
+from heldout.ingest.ledger import AttemptBatch, Ledger
 from heldout.ingest.staging import Stage
 from heldout.stats.arrays import Mask
 from heldout.suites.terms import SuiteTerms
 from runs.ledger.loading import StoredLedger, load_attempts, load_ledger
 from runs.ledger.proposals import ledgers_in_review, proposals_before
 from runs.ledger.reruns import Reruns, labels_in
+from runs.ledger.unlike import is_unlike_all, latest_uploads
 from runs.models import Entry, Holding, JournalLine, Redaction, Run, Upload
 from tasks.lineage import Lineage, with_same_answers
 from tasks.lookup import terms_of
@@ -40,7 +41,11 @@ def destination_of(upload: Upload, stage: Stage) -> Destination:
     terms, numbers = terms_of(version), dict(version.suite.tasks.values_list("key", "pk"))
     # Answers are private too, and a match would confirm a guess at one.
     outsider = upload.submitter_id if terms.required or terms.answers else None
-    stored = partial(StoredEntry, terms=terms, outsider=outsider, reruns=Reruns(upload))
+    # Not for an outsider, to whom the time taken would confirm a guess.
+    is_unlike = cache(lambda: outsider is None and is_unlike_all(upload, stage, numbers))
+    stored = partial(
+        StoredEntry, terms=terms, outsider=outsider, reruns=Reruns(upload), is_unlike=is_unlike
+    )
     published = {entry.profile_id: stored(entry) for entry in version.entries.defer("totals")}
     profiles_with = defaultdict(list)
     runs = Run.objects.filter(entry__version=version).current()
@@ -81,6 +86,8 @@ class StoredEntry:
     # A submitter who must learn nothing of others' results.
     outsider: int | None
     reruns: Reruns
+    # Whether the file's measures show that it copies nothing.
+    is_unlike: Callable[[], bool]
 
     def attempts(self) -> Attempts:
         """Only where the checker counts them. Publishing loads those that it needs."""
@@ -93,8 +100,14 @@ class StoredEntry:
             return True
         return self._has_any(batch.ids[batch.has_id].tolist())
 
-    def ledger(self) -> StoredLedger:
-        return load_ledger(self.entry, self.outsider, embargoed=bool(self.terms.required))
+    def ledger_for(self, batch: AttemptBatch) -> Ledger:
+        if not self.may_have(batch):
+            return Ledger.empty()
+        return self.ledger(latest_uploads(self.entry, batch) if self.is_unlike() else None)
+
+    def ledger(self, only: set[int] | None = None) -> StoredLedger:
+        embargoed = bool(self.terms.required)
+        return load_ledger(self.entry, self.outsider, embargoed=embargoed, only=only)
 
     def _has_any(self, ids: list[str]) -> bool:
         known = self.entry.attempts.all()
@@ -146,12 +159,13 @@ class _OtherVersions:
     def undecided(self, profile_id: str, batch: AttemptBatch) -> Iterator[StoredLedger]:
         """Copies in other versions are found now, while the sender can still be asked."""
         for entry in self._undecided[profile_id]:
-            if _lacks_ids(batch) or entry.attempts.filter(source_id=None).exists():
+            by_content = _lacks_ids(batch) or entry.attempts.filter(source_id=None).exists()
+            if by_content and not self._stored(entry).is_unlike():
                 yield load_ledger(entry, self._outsider)
 
     def decided_ledgers(self, profile_id: str) -> Iterator[DecidedLedger]:
         for entry in self._decided[profile_id]:
-            if entry.pk in self._passed_over:
+            if entry.pk in self._passed_over or self._stored(entry).is_unlike():
                 continue
             ledger = load_ledger(entry, self._outsider)
             yield DecidedLedger(

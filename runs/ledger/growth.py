@@ -30,7 +30,7 @@ def growth_of(entry: Entry, addition: Addition, rules: Rules, *, is_last: bool) 
     """Loads `addition.existing`. `is_last` if the upload comes after all others that count."""
     if len(addition.existing) or not addition.changes_board:
         return Growth(entry, addition)
-    if is_last and not len(addition.sifted.ledger.attempts):
+    if is_last and not (addition.sifted.rows >= 0).any():
         cells = cells_of(entry, entry.revision, rules)
         # A run is judged only against those that finished before it.
         finished = np.fmax.reduce(addition.fresh.attempts["finished_at"])

@@ -9,7 +9,16 @@ from heldout.formats.run_labels import made_up
 from runs.backup.verification import verify
 from runs.ledger import destination, loading
 from runs.uploads import review
-from tests.factories import make_admin, make_suite, make_user, outcomes, publish, settled, submit
+from tests.factories import (
+    make_admin,
+    make_profile,
+    make_suite,
+    make_user,
+    outcomes,
+    publish,
+    settled,
+    submit,
+)
 
 TASKS = 12
 NIGHTS = FEWEST_SETTLED + 2
@@ -138,3 +147,45 @@ def test_a_fall_is_behind_the_runs_that_finished_before_it(day, falls):
         )
     warnings = with_ids(30, "F" * TASKS, finished_at=f"2026-03-{day:02}").upload.warnings
     assert any("0.0% against 95.8%, on the 12 tasks" in each for each in warnings) == falls
+
+
+def bare(number, *letters, **fields):
+    return night(number, *letters, ids=False, **{"total_tokens": 1234567 + number} | fields)
+
+
+def test_a_night_with_no_id_or_label_reads_only_the_night_before(read):
+    nights = [publish(bare(number)) for number in range(NIGHTS + 1)]
+    review.withdraw(nights[3].upload, None, "Broken.")
+    read.clear()
+    done = publish(bare(20))
+    assert (done.tally.total_added, len(read)) == (TASKS, TASKS)
+    assert "already has attempts at 12 tasks" in done.upload.warnings[0]
+    with pytest.raises(Refused, match="--republish"):
+        publish(bare(3, turns=2))
+
+
+@pytest.mark.parametrize(
+    ("first", "again"),
+    [
+        ({}, {"cost_usd": 0.57}),
+        ({}, {"total_tokens": None}),
+        ({"total_tokens": None}, {}),
+        ({"attempt": 1}, {"attempt": 1, "turns": 2}),
+    ],
+)
+def test_a_night_with_no_id_or_label_is_known_in_another_form(first, again):
+    def fourth(changes):
+        return [row | changes for row in bare(4)]
+
+    for number in range(NIGHTS):
+        publish(fourth(first) if number == 4 else bare(number))
+    assert publish(fourth(again)).tally.skipped == TASKS
+
+
+def test_one_profile_that_differs_still_casts_doubt_on_another_that_does_not():
+    make_profile("beta")
+    same = outcomes("beta", "PFP")
+    publish(bare(1) + same)
+    publish(bare(2))
+    with pytest.raises(Refused, match="Is this the same run"):
+        publish(bare(3) + same)
