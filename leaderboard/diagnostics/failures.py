@@ -53,9 +53,11 @@ def failures_of(version: SuiteVersion) -> VersionFailures:
 def _symptoms(
     version: SuiteVersion, failures: QuerySet[Attempt]
 ) -> tuple[dict[AttemptPlace, Symptoms], dict[AttemptPlace, int]]:
+    # First, since the page shows only their progress while traces are being copied.
+    runs = set(failures.values_list("run", flat=True).distinct())
+    digests = digests_of(Run.objects.filter(pk__in=runs))
     fields = ("run", "position", "task", "outcome", "cause", "reason", "redacted", "matched")
     rows = list(failures.values_list(*fields, "gist", Right("answer", ANSWER_LENGTH)))
-    digests = digests_of(Run.objects.filter(pk__in={row[0] for row in rows}))
     # As text, so that only those of failures are parsed.
     texts = digests.values_list("trace__run", "trace__position", Cast("symptoms", TextField()))
     traced = {(run, at): text for run, at, text in texts}
