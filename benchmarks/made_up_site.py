@@ -21,7 +21,7 @@ SHAPES = {
     "profiles": Shape(profiles=250, uploads=50),
     "tasks": Shape(tasks=5000),
     "repeats": Shape(repeats=10, uploads=50),
-    "uploads": Shape(uploads=250),
+    "uploads": Shape(uploads=50),
 }
 ERRORS = ("AssertionError: {} != 0", "TimeoutError after {} s", "KeyError: 'line_{}'")
 
