@@ -12,7 +12,7 @@ from typing import Any
 
 from click.testing import CliRunner
 
-from benchmarks.inside import ROUNDS, seconds
+from benchmarks.inside import ROUNDS, seconds, when_ready
 from heldout.cli import heldout
 from leaderboard.cli.bootstrap import start_django
 
@@ -66,7 +66,8 @@ def measure(folder: Path, count: int, client: Any) -> dict[str, float]:
     def search(words: str) -> str:
         return str(client.post(f"/boards/{slug}/search/", {"search": words}, follow=True).text)
 
-    page = checked(lambda: client.get(f"/boards/{slug}/failures/").text, f"{count:,} failed")
+    address = f"/boards/{slug}/failures/"
+    page = checked(lambda: when_ready(client, address).text, f"{count:,} failed")
     command = checked(lambda: CliRunner().invoke(heldout, ["failures", str(file)]).output, "no …")
     taken = {"The page, first view": seconds(page)}
     with CaptureQueriesContext(connection) as queries:

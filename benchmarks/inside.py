@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 from benchmarks import made_up
 from leaderboard.cli.bootstrap import start_django
@@ -24,6 +25,15 @@ def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
+
+
+def when_ready(client: Any, address: str) -> Any:
+    """Asks again while the page shows the progress of copying traces."""
+    while (response := client.get(address)).status_code == 202:
+        time.sleep(0.25)
+    if response.status_code != 200:
+        raise SystemExit(f"{address} gave {response.status_code}.")
+    return response
 
 
 def get(path: str) -> bytes:

@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from benchmarks.inside import seconds
+from benchmarks.inside import seconds, when_ready
 from benchmarks.speed import Figure
 from heldout.formats.options import Options
 
@@ -98,11 +98,13 @@ def task_page(folder: Path, nights: int) -> Iterator[Figure]:
     for slug, size in (("many", nights), ("few", 30)):
         for night in range(size):
             publish(folder, slug, rows_of(night, traces=True))
-        _until_shown(page := _task_address(slug))
+        when_ready(_owner(), page := _task_address(slug))
         with CaptureQueriesContext(connection) as queries:
-            _until_shown(page)
+            when_ready(_owner(), page)
         counts.append(len(queries))
-        times.append(1000 * median(seconds(partial(_until_shown, page)) for _ in range(ROUNDS)))
+        times.append(
+            1000 * median(seconds(partial(when_ready, _owner(), page)) for _ in range(ROUNDS))
+        )
     work = f"A private task page after {nights} uploads; after 30"
     yield Figure(work, counts[0], counts[1], "queries", 1)
     yield Figure(work, times[0], times[1], "ms", None)
@@ -113,7 +115,7 @@ def first_view(folder: Path, nights: int) -> Iterator[Figure]:
     rows = [row for night in range(nights) for row in rows_of(night, traces=True)]
     publish(folder, "small", rows[:200])
     publish(folder, "traced", rows)
-    _until_shown(_task_address("small"))
+    when_ready(_owner(), _task_address("small"))
     size, owner, start = f"{len(rows):,} attempts", _owner(), time.perf_counter()
     task, failures, search = (
         _task_address("traced"),
@@ -124,7 +126,7 @@ def first_view(folder: Path, nights: int) -> Iterator[Figure]:
         "failures": seconds(partial(owner.get, failures)),
         "search": seconds(partial(owner.post, search, {"search": "reply"}, follow=True)),
     }
-    _until_shown(task)
+    when_ready(_owner(), task)
     whole = time.perf_counter() - start
     for name, taken in first.items():
         yield Figure(f"First answer, {name}, {size}; copying the traces", taken, whole, "s", 0.1)
@@ -135,13 +137,6 @@ def _task_address(slug: str) -> str:
 
     task = Task.objects.get(suite__slug=slug, key="task-0")
     return f"/boards/{slug}/tasks/{task.public_id}/attempts/"
-
-
-def _until_shown(address: str) -> None:
-    while (status := _owner().get(address).status_code) == 202:
-        time.sleep(1)
-    if status != 200:
-        raise SystemExit(f"{address} gave {status}.")
 
 
 @cache

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from benchmarks.inside import ROUNDS, seconds
+from benchmarks.inside import ROUNDS, seconds, when_ready
 from benchmarks.large_files import ORDINARY_STEPS, TAU2, write_json
 from leaderboard.cli.bootstrap import start_django
 
@@ -37,7 +37,9 @@ def measure(folder: Path, size: int) -> int:
     client.force_login(User.objects.create_superuser("owner"))
 
     def show(address: str, **search: str) -> None:
-        response = client.post(address, search, follow=True) if search else client.get(address)
+        response = (
+            client.post(address, search, follow=True) if search else when_ready(client, address)
+        )
         if b"A made-up line" not in response.content:
             raise SystemExit(f"{address} shows no trace.")
 
