@@ -20,7 +20,7 @@ def manage(site, *arguments):
 @pytest.fixture
 def production(db, settings, settings_from, documented):
     for name, value in settings_from(**documented).items():
-        if name.startswith(("SECURE_", "CSRF_", "SESSION_", "ALLOWED_", "ALLAUTH_")):
+        if name.startswith(("SECURE_", "CSRF_", "SESSION_COOKIE_", "ALLOWED_", "ALLAUTH_")):
             setattr(settings, name, value)
 
 
