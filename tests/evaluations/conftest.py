@@ -10,7 +10,7 @@ from django.test import Client
 from runs.access.tokens import create_token
 from runs.evaluations.requests import start
 from runs.models import Profile
-from runs.uploads.jobs import work_off
+from runs.uploads.jobs import BACKGROUND, work_off
 from tests.admin.visiting import client_of
 from tests.factories import json_lines, make_admin, make_profile, make_suite, make_user
 
@@ -60,6 +60,8 @@ class PlayedRunner:
     def send(self, rows):
         status = self.post("results", file=io.BytesIO(json_lines(rows))).status_code
         work_off()
+        # Another worker may have taken it, and the profile's next evaluation waits for that.
+        BACKGROUND.join()
         return status
 
 

@@ -27,7 +27,6 @@ from runs.evaluations import requests
 from runs.models import Evaluation, Notification, Profile, Recipient
 from runs.profiles.requests import request_profile
 from runs.uploads import submissions
-from runs.uploads.jobs import BACKGROUND
 from tests.evaluations.conftest import PlayedRunner
 from tests.factories import make_suite, make_user, outcomes, publish, submit
 from tests.notifications.conftest import SECRET, serving, sweep
@@ -150,7 +149,6 @@ def test_two_processes_send_each_kind_once_past_addresses_that_fail(
         requests.start(None, version, Profile.objects.get(pk="beta"))
         runner.claim()
         runner.send(rows) if rows else runner.post("release", obstacle="It lacks a key.")
-    BACKGROUND.join()
     assert {each.state for each in Evaluation.objects.all()} >= {"finished", "failed"}
 
     server.wait_until(lambda: Notification.objects.filter(status="sent").count() >= 2 * len(KINDS))
