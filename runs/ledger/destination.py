@@ -95,8 +95,7 @@ class StoredEntry:
         return load_attempts(self.entry.pk, self.entry.revision, tasks)
 
     def may_have(self, batch: AttemptBatch) -> bool:
-        by_content = _lacks_ids(batch) or self.entry.attempts.filter(source_id=None).exists()
-        if by_content and not self.reruns.is_new(batch, self.entry):
+        if _goes_by_content(batch, self.entry) and not self.reruns.is_new(batch, self.entry):
             return True
         return self._has_any(batch.ids[batch.has_id].tolist())
 
@@ -117,8 +116,13 @@ class StoredEntry:
         return any(known.filter(source_id__in=part).exists() for part in parts)
 
 
-def _lacks_ids(batch: AttemptBatch) -> bool:
-    return not batch.has_id.all() or any(map(is_made_up, set(batch.labels.tolist())))
+def _goes_by_content(batch: AttemptBatch, entry: Entry) -> bool:
+    """Whether either side lacks the IDs that would tell a copy."""
+    return (
+        not batch.has_id.all()
+        or any(map(is_made_up, set(batch.labels.tolist())))
+        or entry.attempts.filter(source_id=None).exists()
+    )
 
 
 class _OtherVersions:
@@ -159,8 +163,7 @@ class _OtherVersions:
     def undecided(self, profile_id: str, batch: AttemptBatch) -> Iterator[StoredLedger]:
         """Copies in other versions are found now, while the sender can still be asked."""
         for entry in self._undecided[profile_id]:
-            by_content = _lacks_ids(batch) or entry.attempts.filter(source_id=None).exists()
-            if by_content and not self._stored(entry).is_unlike():
+            if _goes_by_content(batch, entry) and not self._stored(entry).is_unlike():
                 yield load_ledger(entry, self._outsider)
 
     def decided_ledgers(self, profile_id: str) -> Iterator[DecidedLedger]:
